@@ -1,0 +1,54 @@
+"""The four ways to change a catalog.
+
+The highest sequence number wins, for each image and for each product's name and labels, so changes may arrive in any
+order and more than once. A change without a number takes the store's next one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from packshot.features.reference import Reference
+    from packshot.products import Region
+
+
+@dataclass(frozen=True, slots=True)
+class PutProduct:
+    """Create a product or change it. A field that is None stays as it is."""
+
+    product_id: str
+    name: str | None = None
+    labels: dict[str, str] | None = None
+    # The complete list: older images outside it go. Each listed image follows as a PutImage of the same sequence.
+    image_ids: tuple[str, ...] | None = None
+    sequence: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PutImage:
+    """Add or replace an image, and create its product if need be."""
+
+    product_id: str
+    image_id: str
+    content: str
+    region: Region | None
+    reference: Reference | None  # None keeps the features stored under this id for the same content and region
+    sequence: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteImage:
+    product_id: str
+    image_id: str
+    sequence: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteProduct:
+    product_id: str
+    sequence: int | None = None
+
+
+Change = PutProduct | PutImage | DeleteImage | DeleteProduct

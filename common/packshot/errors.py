@@ -1,0 +1,25 @@
+"""The errors that packshot raises on purpose. Each message names its cause and can be shown to a user."""
+
+
+class PackshotError(Exception):
+    """The base of them all."""
+
+
+class InvalidInput(PackshotError, ValueError):
+    """Input that can never work, so trying again is pointless."""
+
+
+class ImageError(InvalidInput):
+    """An image that is unreadable, too large or has nothing to recognise."""
+
+
+class NotFound(PackshotError, LookupError):
+    """A product or an image that the catalog does not hold."""
+
+
+class StoreError(PackshotError):
+    """A store that cannot be opened or written."""
+
+
+class FeaturesMissing(PackshotError):
+    """A change counted on stored features that have since been deleted; extract them and apply it again."""

@@ -1,0 +1,131 @@
+"""What a catalog holds, and the rules for ids, names and labels that every interface shares."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from packshot.errors import InvalidInput
+
+MAX_ID_BYTES = 250  # two ids and a separator must fit LMDB's 511-byte key
+MAX_TEXT_LENGTH = 1000
+MAX_LABELS = 100
+
+LabelFilter = Mapping[str, Iterable[str] | str]
+"""A product passes if, for every key, its label has one of the given values."""
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """The box that holds the product, in pixels of the upright image, or in fractions of it if no value exceeds 1."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def __post_init__(self) -> None:
+        values = (self.x, self.y, self.width, self.height)
+        if not all(map(math.isfinite, values)) or min(self.x, self.y) < 0 or min(self.width, self.height) <= 0:
+            raise InvalidInput(f"region {values} needs x and y of 0 or more, and a width and height above 0")
+
+    @classmethod
+    def parse(cls, text: str) -> "Region":
+        """Read `x,y,width,height`."""
+        try:
+            x, y, width, height = map(float, text.split(","))
+        except ValueError:
+            raise InvalidInput(f"region {text!r} is not four numbers: x,y,width,height") from None
+        return cls(x, y, width, height)
+
+    def box(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in pixels, cut to an image of this width and height."""
+        across, down = size if max(self.x, self.y, self.width, self.height) <= 1 else (1, 1)
+        left, top = round(self.x * across), round(self.y * down)
+        right = round(min((self.x + self.width) * across, size[0]))
+        bottom = round(min((self.y + self.height) * down, size[1]))
+        if right <= left or bottom <= top:
+            raise InvalidInput(f"the region holds no pixel of the {size[0]}x{size[1]} image")
+        return left, top, right, bottom
+
+
+@dataclass(frozen=True, slots=True)
+class ProductImage:
+    """A reference image of a product."""
+
+    image_id: str
+    content: str  # SHA-256 of the original file, and its key among the originals
+    region: Region | None
+    rating: int  # how recognisable it is, 0 to 5
+    rating_reason: str
+    confusable_with: tuple[str, ...] = ()  # other products that had the same or a like image when it was added
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    product_id: str
+    name: str  # the id, unless one was given
+    labels: dict[str, str] = field(default_factory=dict)
+    images: tuple[ProductImage, ...] = ()
+
+
+def checked_id(text: str, what: str = "product id") -> str:
+    """The id in its stored form. It must work as one segment of a URL path."""
+    text = _checked_text(text, what)
+    if text in ("", ".", "..") or text != text.strip():
+        raise InvalidInput(f"{what} {text!r} is empty, only dots, or starts or ends with a space")
+    if "/" in text or any(unicodedata.category(character) == "Cc" for character in text):
+        raise InvalidInput(f"{what} {text!r} holds a slash or a control character")
+    if len(text.encode()) > MAX_ID_BYTES:
+        raise InvalidInput(f"{what} {text[:40]!r}... is longer than {MAX_ID_BYTES} bytes")
+    return text
+
+
+def checked_name(name: str) -> str:
+    return _checked_text(name, "name")
+
+
+def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    if len(labels) > MAX_LABELS:
+        raise InvalidInput(f"{len(labels)} labels are more than the {MAX_LABELS} that a product may have")
+    checked = {_checked_text(key, "label key"): _checked_text(value, "label value") for key, value in labels.items()}
+    for key in checked:
+        if not key or "=" in key:
+            raise InvalidInput(f"label key {key!r} is empty or holds '='")
+    return checked
+
+
+def parse_label(text: str) -> tuple[str, str]:
+    """Read `key=value`."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InvalidInput(f"{text!r} is not of the form key=value")
+    return key.strip(), value.strip()
+
+
+def parse_filter(terms: Iterable[str]) -> dict[str, list[str]]:
+    """Read `key=value` terms. A repeated key accepts any of its values."""
+    wanted: dict[str, list[str]] = {}
+    for key, value in map(parse_label, terms):
+        wanted.setdefault(key, []).append(value)
+    return wanted
+
+
+def checked_filter(wanted: LabelFilter) -> dict[str, set[str]]:
+    return {
+        _checked_text(key, "filter key"): {
+            _checked_text(value, "filter value") for value in ([values] if isinstance(values, str) else values)
+        }
+        for key, values in wanted.items()
+    }
+
+
+def _checked_text(text: object, what: str) -> str:
+    if not isinstance(text, str):
+        raise InvalidInput(f"{what} {text!r} is not text")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InvalidInput(f"{what} {text[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters")
+    if any(unicodedata.category(character) == "Cs" for character in text):
+        raise InvalidInput(f"{what} {text!r} is not valid Unicode")
+    # macOS spells an accented file name in decomposed form; a keyboard does not.
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,1 @@
+"""Everything that runs as a process: the command line, the HTTP API and the Celery stages."""
