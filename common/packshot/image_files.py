@@ -1,0 +1,127 @@
+"""An image file's bytes and header: the formats and the limits. No pixel is decoded here."""
+
+import io
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    ExifTags,
+    GifImagePlugin,
+    Image,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
+
+from packshot.errors import ImageError, PackshotError
+
+MAX_BYTES = 50 * 2**20
+MAX_PIXELS = 64_000_000
+MAX_JPEG_PIXELS = 200_000_000  # JPEG alone can be decoded reduced
+# A progressive JPEG keeps every sample in memory, however reduced. This is the full limit at the usual 4:2:0.
+_MAX_PROGRESSIVE_SAMPLES = 1.5 * MAX_JPEG_PIXELS
+
+# Called directly, because Image.open holds a size limit of its own that can only be changed for the whole process.
+_READERS = (
+    JpegImagePlugin.JpegImageFile,  # also the first picture of an MPO
+    PngImagePlugin.PngImageFile,
+    WebPImagePlugin.WebPImageFile,
+    AvifImagePlugin.AvifImageFile,
+    GifImagePlugin.GifImageFile,
+    TiffImagePlugin.TiffImageFile,
+    BmpImagePlugin.BmpImageFile,
+)
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            return within_byte_limit(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise ImageError(f"cannot read {os.fspath(path)!r}: {error.strerror}") from None
+
+
+def within_byte_limit(data: bytes) -> bytes:
+    if len(data) > MAX_BYTES:
+        raise ImageError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
+    return data
+
+
+@contextmanager
+def damage_reported() -> Iterator[None]:
+    """Turn what a decoder raises on a bad file, which may be of nearly any type, into an ImageError."""
+    try:
+        yield
+    except (PackshotError, MemoryError):
+        raise
+    except Image.DecompressionBombError:
+        raise ImageError(f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except Exception as error:
+        raise ImageError(f"the image is damaged or truncated: {error}") from error
+
+
+def open_header(data: bytes) -> Image.Image:
+    """The image, not yet decoded, if its format is known and it is within the limits."""
+    if not within_byte_limit(data):
+        raise ImageError("the file is empty")
+    with damage_reported():
+        image = _open_heic(data) if _is_heic(data) else _open_by_signature(data)
+    check_size(image.size, _pixel_limit(image))
+    return image
+
+
+def check_size(size: tuple[int, int], limit: int = MAX_PIXELS) -> None:
+    width, height = size
+    if width * height == 0:
+        raise ImageError("the image has no pixels")
+    if width * height > limit:
+        raise ImageError(f"the image is {width}x{height}, larger than the limit of {limit // 10**6} megapixels")
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation, 1 to 8, that is still to be applied."""
+    if image.format == "TIFF":  # Pillow turns these itself
+        return 1
+    # Broken metadata is no reason to refuse good pixels.
+    with suppress(OSError, SyntaxError, TypeError, ValueError, struct.error):
+        # PNG's own getexif would decode the image, to look for EXIF after the pixels.
+        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        if value in range(1, 9):
+            return int(value)
+    return 1
+
+
+def _open_by_signature(data: bytes) -> Image.Image:
+    for reader in _READERS:
+        _, accepts = Image.OPEN[str(reader.format)]
+        if accepts and accepts(data[:16]):
+            return reader(io.BytesIO(data))
+    raise ImageError("not an image in a known format (JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP)")
+
+
+def _is_heic(data: bytes) -> bool:
+    brands = data[8 : min(int.from_bytes(data[:4]), 256)] if data[4:8] == b"ftyp" else b""
+    return b"hei" in brands or b"hev" in brands
+
+
+def _open_heic(data: bytes) -> Image.Image:
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise ImageError("HEIC images need the 'heic' extra: pip install 'packshot[heic]'") from None
+    return HeifImageFile(io.BytesIO(data))
+
+
+def _pixel_limit(image: Image.Image) -> int:
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return MAX_PIXELS
+    if not image.info.get("progressive"):
+        return MAX_JPEG_PIXELS
+    samples = [max(1, across * down) for _, across, down, _ in image.layer] or [1]
+    return min(MAX_JPEG_PIXELS, int(_MAX_PROGRESSIVE_SAMPLES * max(samples) / sum(samples)))
