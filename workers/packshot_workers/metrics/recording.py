@@ -1,0 +1,93 @@
+"""What the service counts and times, and the calls that record it."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from time import time
+
+from redis import Redis, RedisError
+from redis.client import Pipeline
+
+from packshot.results import Info, Recognition
+from packshot_workers.metrics.totals import TOTALS_KEY, Counter, Histogram, Increments
+
+log = logging.getLogger(__name__)
+
+CATALOG_KEY = "packshot:metrics:catalog"
+REPLICAS_KEY = "packshot:metrics:replicas"
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 0.75, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+
+STAGE_TIME = Histogram("packshot_stage_seconds", "Time that a stage spent on one task", ("stage",), _SECONDS)
+JOB_TIME = Histogram("packshot_job_seconds", "Time from a job's acceptance to its end", ("kind",), _SECONDS)
+LAG = Histogram("packshot_searchable_lag_seconds", "Time from a change's event until searchable", ("lane",), _SECONDS)
+REQUEST_TIME = Histogram("packshot_http_request_seconds", "Time to answer a request", ("method", "route"), _SECONDS)
+CONFIDENCE = Histogram(
+    "packshot_confidence",
+    "Confidence of a recognition's best candidate",
+    ("status",),
+    (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1),
+)
+JOBS = Counter("packshot_job_outcomes", "Attempts at jobs, by how they ended", ("kind", "outcome"))
+RECOGNITIONS = Counter(
+    "packshot_recognitions", "Recognitions, by status", ("status",), (("match",), ("unknown",), ("ambiguous",))
+)
+EVENTS = Counter(
+    "packshot_events", "Events read from the stream", ("outcome",), (("accepted",), ("duplicate",), ("malformed",))
+)
+REQUESTS = Counter("packshot_http_requests", "Requests, by status code", ("method", "route", "code"))
+
+TOTALS = (STAGE_TIME, JOB_TIME, LAG, REQUEST_TIME, CONFIDENCE, JOBS, RECOGNITIONS, EVENTS, REQUESTS)
+
+
+class Metrics:
+    """Each call is one round trip to Redis. None raises: work must not fail for want of a figure."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    def stage_ran(self, stage: str, seconds: float) -> None:
+        self._add(STAGE_TIME.observe(seconds, stage))
+
+    def job_ended(self, kind: str, outcome: str, seconds: float) -> None:
+        """`outcome` is done, superseded, failed, or retried for an attempt that another will follow."""
+        timing = {} if outcome == "retried" else JOB_TIME.observe(seconds, kind)
+        self._add(JOBS.increment(kind, outcome) | timing)
+
+    def change_searchable(self, seconds: float, lane: str = "live") -> None:
+        self._add(LAG.observe(seconds, lane))
+
+    def recognised(self, recognition: Recognition) -> None:
+        best = recognition.candidates[0].confidence if recognition.candidates else 0.0
+        self._add(RECOGNITIONS.increment(recognition.status) | CONFIDENCE.observe(best, recognition.status))
+
+    def event_read(self, outcome: str) -> None:
+        self._add(EVENTS.increment(outcome))
+
+    def request_answered(self, method: str, route: str, code: int, seconds: float) -> None:
+        self._add(REQUESTS.increment(method, route, str(code)) | REQUEST_TIME.observe(seconds, method, route))
+
+    def catalog_is(self, info: Info) -> None:
+        with self._recording() as pipeline:
+            pipeline.set(CATALOG_KEY, json.dumps(asdict(info)))
+
+    def replica_is(self, name: str, changes_behind: int) -> None:
+        """Report every few seconds: a replica that falls silent leaves the metrics."""
+        with self._recording() as pipeline:
+            pipeline.hset(REPLICAS_KEY, name, json.dumps([changes_behind, time()]))
+
+    def _add(self, increments: Increments) -> None:
+        with self._recording() as pipeline:
+            for field, amount in increments.items():
+                pipeline.hincrbyfloat(TOTALS_KEY, field, amount)
+
+    @contextmanager
+    def _recording(self) -> Iterator[Pipeline]:
+        pipeline = self._redis.pipeline()
+        yield pipeline
+        try:
+            pipeline.execute()
+        except RedisError as error:
+            log.warning("a metric was not recorded: %s", error)
