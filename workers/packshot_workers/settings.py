@@ -1,0 +1,103 @@
+"""How the service is set up. Each field is read from the environment as PACKSHOT_<NAME>."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from packshot.errors import InvalidInput
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+
+class ServiceSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PACKSHOT_", env_ignore_empty=True, frozen=True)
+
+    # Where things are
+    store: Path = Path("packshot-store")
+    preset: str | None = None  # for a store that does not exist yet
+    storage_url: str | None = None  # images that every host must reach; by default they lie in the store's folder
+    replica: bool = False  # the store on this host is a copy that follows the writer's
+    redis_url: SecretStr | None = None  # `serve` starts its own Redis without it
+    redis_port: Port | None = None  # that Redis has only a Unix socket, unless this opens a loopback port as well
+    producer_password: SecretStr | None = None
+
+    # HTTP
+    host: str = "127.0.0.1"
+    port: Port = 8000
+    api_key: SecretStr | None = None
+    query_key: SecretStr | None = None
+    rate_limit: PositiveInt = 1000  # requests a second for each key
+
+    # Work
+    concurrency: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 8))
+    background_nice: Annotated[int, Field(ge=0, le=19)] = 10  # ingestion and training give way to queries
+    max_backlog: PositiveInt = 100_000
+    max_waiting_queries: PositiveInt = 64
+    query_timeout: PositiveFloat = 15
+    stage_timeout: PositiveInt = 300  # for one image or photo; a worker that takes longer is replaced
+    lease_seconds: Annotated[float, Field(ge=3)] = 15  # a worker that is silent for this long loses its job
+    max_attempts: PositiveInt = 5
+    retry_delay: PositiveFloat = 1  # doubles with each attempt
+    keep_done_seconds: PositiveInt = 24 * 3600
+    keep_failed_seconds: PositiveInt = 7 * 24 * 3600
+    evaluation_interval: PositiveInt = 3600
+    cleanup_interval: PositiveInt = 600
+
+    # Events
+    image_sources: Annotated[tuple[str, ...], NoDecode] = ()  # URL prefixes, separated by commas
+    fetch_timeout: PositiveFloat = 20
+    max_results: PositiveInt = 100_000
+    max_dead_letters: PositiveInt = 10_000
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def load(cls, **options: Any) -> Self:
+        """Read the environment, then the options that are not None. An error names the variable, never its value."""
+        try:
+            return cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            faults = (f"PACKSHOT_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            raise InvalidInput("; ".join(faults)) from None
+
+    @property
+    def state_folder(self) -> Path:
+        """Generated secrets and the private Redis. Made on first use, for this user alone."""
+        folder = self.store / "service"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    def storage(self, name: str) -> str:
+        """The URL or path of one folder of the shared storage, such as "originals"."""
+        return f"{(self.storage_url or str(self.store)).rstrip('/')}/{name}"
+
+    @field_validator("store")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: str) -> str:
+        return level.lower()
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis_scheme(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is not None and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("it must start with redis://, rediss:// or unix://")
+        return url
+
+    @field_validator("image_sources", mode="before")
+    @classmethod
+    def _url_prefixes(cls, listed: str | tuple[str, ...]) -> tuple[str, ...]:
+        sources = tuple(filter(None, map(str.strip, listed.split(",") if isinstance(listed, str) else listed)))
+        for parts in map(urlsplit, sources):
+            remote = parts.scheme in ("http", "https", "s3") and parts.hostname
+            if not (remote or (parts.scheme == "file" and not parts.netloc and parts.path)):
+                raise ValueError("each source must look like https://host/path, s3://bucket/path or file:///path")
+        return sources
