@@ -30,7 +30,8 @@ class ServiceSettings(BaseSettings):
     port: Port = 8000
     api_key: SecretStr | None = None
     query_key: SecretStr | None = None
-    rate_limit: PositiveInt = 1000  # requests a second for each key
+    rate_limit: PositiveFloat = 1000  # requests a second for each key
+    demo_photos: Path | None = None  # sample photos that the console offers
 
     # Work
     concurrency: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 8))
