@@ -3,7 +3,7 @@
 import io
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from PIL import (
 from packshot.errors import ImageError, PackshotError
 
 MAX_BYTES = 50 * 2**20
+SIGNATURE_BYTES = 256
 MAX_PIXELS = 64_000_000
 MAX_JPEG_PIXELS = 200_000_000  # JPEG alone can be decoded reduced
 # A progressive JPEG keeps every sample in memory, however reduced. This is the full limit at the usual 4:2:0.
@@ -66,12 +67,20 @@ def damage_reported() -> Iterator[None]:
         raise ImageError(f"the image is damaged or truncated: {error}") from error
 
 
+def has_image_signature(start: bytes) -> bool:
+    """Whether a file that starts with these SIGNATURE_BYTES is in a known format."""
+    return _reader_for(start) is not None
+
+
 def open_header(data: bytes) -> Image.Image:
     """The image, not yet decoded, if its format is known and it is within the limits."""
     if not within_byte_limit(data):
         raise ImageError("the file is empty")
+    reader = _reader_for(data)
+    if reader is None:
+        raise ImageError("not an image in a known format (JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP)")
     with damage_reported():
-        image = _open_heic(data) if _is_heic(data) else _open_by_signature(data)
+        image = reader(io.BytesIO(data))
     check_size(image.size, _pixel_limit(image))
     return image
 
@@ -97,25 +106,23 @@ def orientation(image: Image.Image) -> int:
     return 1
 
 
-def _open_by_signature(data: bytes) -> Image.Image:
+def _reader_for(data: bytes) -> Callable[[io.BytesIO], Image.Image] | None:
+    brands = data[8 : min(int.from_bytes(data[:4]), SIGNATURE_BYTES)] if data[4:8] == b"ftyp" else b""
+    if b"hei" in brands or b"hev" in brands:
+        return _open_heic
     for reader in _READERS:
         _, accepts = Image.OPEN[str(reader.format)]
         if accepts and accepts(data[:16]):
-            return reader(io.BytesIO(data))
-    raise ImageError("not an image in a known format (JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP)")
+            return reader
+    return None
 
 
-def _is_heic(data: bytes) -> bool:
-    brands = data[8 : min(int.from_bytes(data[:4]), 256)] if data[4:8] == b"ftyp" else b""
-    return b"hei" in brands or b"hev" in brands
-
-
-def _open_heic(data: bytes) -> Image.Image:
+def _open_heic(file: io.BytesIO) -> Image.Image:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
         raise ImageError("HEIC images need the 'heic' extra: pip install 'packshot[heic]'") from None
-    return HeifImageFile(io.BytesIO(data))
+    return HeifImageFile(file)
 
 
 def _pixel_limit(image: Image.Image) -> int:
