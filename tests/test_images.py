@@ -207,6 +207,7 @@ def test_limits_are_checked_on_the_header():
     ("mode", "size", "options"),
     [
         ("RGBA", (8000, 8000), {"format": "PNG", "compress_level": 1}),
+        ("RGBA", (8000, 8000), {"format": "WEBP", "lossless": True, "method": 0, "quality": 0}),
         ("RGB", (16_320, 12_240), {"format": "JPEG"}),
         ("RGB", (16_320, 12_240), {"format": "JPEG", "progressive": True}),
     ],

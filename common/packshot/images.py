@@ -61,7 +61,7 @@ def read_bytes(source: ImageSource) -> bytes:
         return within_byte_limit(source)
     if isinstance(source, str | os.PathLike):
         return read_file(source)
-    image, file, exif = _open(source), io.BytesIO(), Image.Exif()
+    image, file, exif = _in_memory(source), io.BytesIO(), Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation(image)
     with damage_reported():
         _as_8_bit_colour(image).save(file, "PNG", compress_level=1, exif=exif, icc_profile=None)
@@ -79,7 +79,8 @@ def load(source: ImageSource, max_side: int | None = None, region: Region | None
 
     A JPEG above 64 megapixels is at least halved, even without `max_side`.
     """
-    image = _open(source)
+    data = read_bytes(source) if isinstance(source, bytes | str | os.PathLike) else None
+    image = _in_memory(source) if data is None else open_header(data)
     turn = orientation(image)
     size = _swapped_if_sideways(image.size, turn)
     try:
@@ -90,16 +91,16 @@ def load(source: ImageSource, max_side: int | None = None, region: Region | None
     width, height = right - left, bottom - top
     shrink = max(1.0, max(width, height) / max_side) if max_side else 1.0
     with damage_reported():
-        if image is not source:  # a caller's own image must stay as it is
+        if data is not None and image.format == "WEBP":
+            image = _decode_webp(data)
+        elif data is not None:  # a caller's own image must stay as it is
             stored_box = _decode_reduced(image, stored_box, shrink)
         pixels, alpha = _flatten(image, stored_box)
     target = max(1, round(width / shrink)), max(1, round(height / shrink))
     return Picture(_finish(pixels, target, turn), None if alpha is None else _finish(alpha, target, turn), size, box)
 
 
-def _open(source: ImageSource) -> Image.Image:
-    if isinstance(source, bytes | str | os.PathLike):
-        return open_header(read_bytes(source))
+def _in_memory(source: object) -> Image.Image:
     if isinstance(source, Image.Image):
         check_size(source.size)
         return source
@@ -138,6 +139,14 @@ def _decode_reduced(image: Image.Image, box: Box, shrink: float) -> Box:
     right = image.width if box[2] == width else max(left + 1, round(box[2] * scale))
     bottom = image.height if box[3] == height else max(top + 1, round(box[3] * scale))
     return left, top, right, bottom
+
+
+def _decode_webp(data: bytes) -> Image.Image:
+    """Pillow's decoder holds four copies of the pixels, which is over a gigabyte at the limit."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ImageError("the image is damaged or truncated")
+    return Image.fromarray(cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA if pixels.shape[2] == 4 else cv2.COLOR_BGR2RGB))
 
 
 def _flatten(image: Image.Image, box: Box) -> tuple[Pixels, Pixels | None]:

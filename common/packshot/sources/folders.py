@@ -1,0 +1,68 @@
+"""Images in folders. Each subfolder is a product; a loose file is a product named by its stem."""
+
+import mimetypes
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from packshot.image_files import SIGNATURE_BYTES, has_image_signature
+
+# Hidden names are skipped too, which covers .DS_Store and ._photo.jpg.
+_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "lost+found", "icon\r"}
+_SUFFIXES_UNKNOWN_TO_MIMETYPES = {".webp", ".jfif", ".mpo", ".hif"}
+_STORE_MARK = "data.mdb"
+
+
+def files_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file at any depth, in name order, without system litter and stores.
+
+    A folder that cannot be listed is yielded like a file, so that reading it reports the cause.
+    """
+    try:
+        real = folder.resolve()
+        children = sorted(folder.iterdir())
+    except OSError:
+        yield folder
+        return
+    if real in parents or (parents and _is_store(folder)):  # a link back to a parent would never end
+        return
+    for path in children:
+        if path.name.startswith(".") or path.name.lower() in _LITTER:
+            continue
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where permission is denied)
+            yield from files_under(path, (*parents, real))
+        else:
+            yield path
+
+
+def is_meant_as_image(path: Path) -> bool:
+    """True by name or by content, and when it cannot be read: such a file is reported, never passed over."""
+    media_type = mimetypes.types_map.get(path.suffix.lower(), "")
+    if media_type.startswith("image/") or path.suffix.lower() in _SUFFIXES_UNKNOWN_TO_MIMETYPES:
+        return True
+    try:
+        if path.is_fifo():
+            return False
+        with path.open("rb") as file:
+            return has_image_signature(file.read(SIGNATURE_BYTES))
+    except OSError:
+        return True
+
+
+def photos_in(paths: list[Path]) -> list[Path]:
+    """The files as given, with each folder replaced by its images."""
+    return [
+        photo for path in paths for photo in (filter(is_meant_as_image, files_under(path)) if path.is_dir() else [path])
+    ]
+
+
+def product_and_stem(path: Path, root: Path) -> tuple[str, str]:
+    """The product that a file under `root` belongs to, and the name of the image within it."""
+    first, *rest = path.relative_to(root).parts or (path.name,)
+    if not rest:
+        return (first, first) if os.path.isdir(path) else (path.stem, path.stem)  # noqa: PTH112
+    return first, "-".join([*rest[:-1], path.stem])
+
+
+def _is_store(folder: Path) -> bool:
+    return any(folder.glob(f"*/{_STORE_MARK}"))

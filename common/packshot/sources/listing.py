@@ -1,0 +1,56 @@
+"""What a source holds, in one form for folders, files and manifests."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packshot.changes import PutProduct
+from packshot.products import Region, checked_id
+
+_MAX_MADE_ID_BYTES = 240  # leaves room for a number
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One image of a product."""
+
+    location: Path | str  # a file, or a URL
+    region: Region | None
+    origin: str  # where the user will find it: the file, or the manifest's line
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A part of a source that cannot be used. The rest goes on."""
+
+    origin: str
+    cause: str
+    product_id: str | None = None  # None if it could concern any product
+
+
+@dataclass(slots=True)
+class Listing:
+    products: dict[str, PutProduct] = field(default_factory=dict)
+    images: dict[str, dict[str, Entry]] = field(default_factory=dict)  # by product id, then by image id
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was passed over on purpose
+
+    def describe(self, details: PutProduct, origin: str) -> None:
+        """Record a product. Where two rows give it different names or label values, the first stands."""
+        known = self.products.setdefault(details.product_id, details)
+        self.images.setdefault(details.product_id, {})
+        name = known.name or details.name
+        labels = known.labels if details.labels is None else details.labels | (known.labels or {})
+        if details.name not in (None, name) or not (details.labels or {}).items() <= (labels or {}).items():
+            self.notes.append(f"{origin}: {details.product_id} keeps the name and label values that it was first given")
+        self.products[details.product_id] = replace(known, name=name, labels=labels)
+
+    def add_image(self, product_id: str, stem: str, entry: Entry) -> None:
+        """Record an image under its file's stem, with a number after it if another image has that id."""
+        images = self.images[product_id]
+        stem = "".join(character if character.isprintable() and character != "/" else "-" for character in stem)
+        stem = checked_id(stem.encode()[:_MAX_MADE_ID_BYTES].decode(errors="ignore").strip(". ") or "image")
+        image_id, number = stem, 1
+        while image_id in images:
+            number += 1
+            image_id = f"{stem}-{number}"
+        images[image_id] = entry

@@ -1,0 +1,109 @@
+"""The rows of a CSV file as spreadsheets save it: any usual separator, a title above the header, empty rows."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from packshot.errors import InvalidInput
+
+MAX_MANIFEST_BYTES = 200 * 2**20
+_SEPARATORS = ",;\t|"
+_ROWS_ABOVE_HEADER = 50
+
+# The headings of each field, in lower case and without punctuation. The earliest that is present wins.
+_HEADINGS = {
+    "product_id": ("productid", "id", "sku", "gtin", "ean", "barcode", "product"),
+    "image": (
+        *("image", "imagepath", "imagefile", "imageuri", "imageurl", "imagelink"),
+        *("file", "filename", "path", "photo", "imagename"),
+    ),
+    "image_id": ("imageid",),
+    "name": ("name", "productname", "productdisplayname", "displayname", "title"),
+    "labels": ("labels",),
+    "region": ("region",),
+    "polygon": ("boundingpoly",),
+    "product_set": ("productsetid",),
+    "google_category": ("productcategory",),
+}
+# Google Product Search's bulk-import file has these columns and no header.
+_GOOGLE_COLUMNS = ["image", "image_id", "product_set", "product_id", "google_category", "name", "labels", "polygon"]
+_GOOGLE_CATEGORY = re.compile(r"(homegoods|apparel|toys|packagedgoods|general)(-v\d+)?")
+LABEL_PREFIX = "label:"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: dict[str, str]  # by field, or by "label:KEY"
+    surplus: list[str]  # the cells past the last column
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    rows: list[Row]
+    ignored_headings: list[str]
+
+
+def read_table(path: Path) -> Table:
+    try:
+        if path.stat().st_size > MAX_MANIFEST_BYTES:
+            raise InvalidInput(f"the manifest is larger than the limit of {MAX_MANIFEST_BYTES // 2**20} MB")
+        return parse_table(path.read_bytes().decode("utf-8-sig"))
+    except OSError as error:
+        raise InvalidInput(f"cannot read the manifest: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InvalidInput("the manifest is not UTF-8; save it as 'CSV UTF-8'") from None
+
+
+def parse_table(text: str) -> Table:
+    for separator in _SEPARATORS:
+        for line, cells in islice(_records(text, separator, strict=False), _ROWS_ABOVE_HEADER):
+            columns = _columns(cells)
+            if "product_id" in columns and "image" in columns:
+                ignored = [cell for cell, column in zip(cells, columns, strict=True) if cell and not column]
+                records = (record for record in _records(text, separator) if record[0] > line and record[1] != cells)
+                return Table([_row(*record, columns) for record in records], ignored)
+            if len(cells) >= 5 and _GOOGLE_CATEGORY.fullmatch(cells[4].lower()):
+                records = (record for record in _records(text, separator) if record[0] >= line)
+                return Table([_row(*record, _GOOGLE_COLUMNS) for record in records], [])
+    raise InvalidInput(
+        "the manifest needs a header row with the columns product_id and image"
+        " (name, labels, region and image_id are optional), or Google Product Search's bulk-import columns"
+    )
+
+
+def _records(text: str, separator: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not empty, with its first line's number. Not strict, it ends quietly at a bad quote."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for record in reader:
+            if any(cells := [cell.strip() for cell in record]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise InvalidInput(f"line {line} is not valid CSV ({error}); check its quotes") from None
+
+
+def _columns(header: list[str]) -> list[str]:
+    """The field that each heading stands for, or "" for none."""
+    plain = [re.sub(r"[\W_]", "", heading.lower()) for heading in header]
+    columns = [
+        LABEL_PREFIX + heading[len(LABEL_PREFIX) :].strip() if heading.lower().startswith(LABEL_PREFIX) else ""
+        for heading in header
+    ]
+    for field, headings in _HEADINGS.items():
+        if found := [plain.index(heading) for heading in headings if heading in plain]:
+            columns[found[0]] = field
+    return columns
+
+
+def _row(line: int, cells: list[str], columns: list[str]) -> Row:
+    padded = cells + [""] * len(columns)
+    named = {column: cell for column, cell in zip(columns, padded, strict=False) if column}
+    return Row(line, named, [cell for cell in cells[len(columns) :] if cell])
