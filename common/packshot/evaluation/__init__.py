@@ -1,0 +1,25 @@
+"""Figures for labelled photos, from the answers of any interface."""
+
+from packshot.evaluation.figures import Figures, confusions, evaluate, precision_against_coverage, summarise
+from packshot.evaluation.outlines import outline_overlap
+from packshot.evaluation.retrieval import Ranking, RetrievalFigures, retrieval_figures
+from packshot.evaluation.statistics import Difference, Rate, paired_difference
+from packshot.evaluation.trials import Query, Trial, attempt
+
+__all__ = [
+    "Difference",
+    "Figures",
+    "Query",
+    "Ranking",
+    "Rate",
+    "RetrievalFigures",
+    "Trial",
+    "attempt",
+    "confusions",
+    "evaluate",
+    "outline_overlap",
+    "paired_difference",
+    "precision_against_coverage",
+    "retrieval_figures",
+    "summarise",
+]
