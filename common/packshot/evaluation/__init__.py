@@ -2,7 +2,8 @@
 
 from packshot.evaluation.figures import Figures, confusions, evaluate, precision_against_coverage, summarise
 from packshot.evaluation.outlines import outline_overlap
-from packshot.evaluation.retrieval import Ranking, RetrievalFigures, retrieval_figures
+from packshot.evaluation.queries import find_queries
+from packshot.evaluation.retrieval import Ranking, RetrievalFigures, evaluate_similar, retrieval_figures
 from packshot.evaluation.statistics import Difference, Rate, paired_difference
 from packshot.evaluation.trials import Query, Trial, attempt
 
@@ -17,6 +18,8 @@ __all__ = [
     "attempt",
     "confusions",
     "evaluate",
+    "evaluate_similar",
+    "find_queries",
     "outline_overlap",
     "paired_difference",
     "precision_against_coverage",

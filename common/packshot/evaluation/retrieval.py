@@ -1,10 +1,18 @@
 """Figures for similar-image search: mean average precision, and precision at k."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+
+from packshot.errors import ImageError
+from packshot.evaluation.trials import Query
+from packshot.products import Product
+from packshot.results import Neighbour
 
 DEPTHS = (1, 5, 10, 20)
 
@@ -51,3 +59,30 @@ def retrieval_figures(rankings: Iterable[Ranking], depths: Sequence[int] = DEPTH
         fmean(ranking.average_precision for ranking in scored),
         {depth: fmean(ranking.precision_at(depth) for ranking in scored) for depth in depths if depth <= longest},
     )
+
+
+def evaluate_similar(
+    search: Callable[[Path], Sequence[Neighbour]],
+    queries: Iterable[Query],
+    products: Iterable[Product],
+    label: str | None = None,
+) -> RetrievalFigures | None:
+    """Score a search that returns as much of the catalog as it can. Unreadable photos are left out.
+
+    A result is relevant if it shows the query's product or, given a label, shares that product's value of it. A query's
+    truth may also be the value itself.
+    """
+    group_of: dict[str, str | None] = {}
+    sizes = Counter[str | None]()
+    for product in products:
+        group_of[product.product_id] = product.labels.get(label) if label else product.product_id
+        sizes[group_of[product.product_id]] += len(product.images)
+
+    rankings = []
+    for query in queries:
+        wanted = query.truth and group_of.get(query.truth, query.truth)
+        if wanted and sizes[wanted]:
+            with suppress(ImageError):
+                relevant = [group_of.get(result.product_id) == wanted for result in search(query.photo)]
+                rankings.append(Ranking(relevant, sizes[wanted]))
+    return retrieval_figures(rankings)
