@@ -43,9 +43,10 @@ _READERS = (
 def read_file(path: str | os.PathLike[str]) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            return within_byte_limit(file.read(MAX_BYTES + 1))
-    except OSError as error:
-        raise ImageError(f"cannot read {os.fspath(path)!r}: {error.strerror}") from None
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:  # ValueError: a name that no file can have
+        raise ImageError(f"cannot read {os.fspath(path)!r}: {getattr(error, 'strerror', error)}") from None
+    return within_byte_limit(data)
 
 
 def within_byte_limit(data: bytes) -> bytes:

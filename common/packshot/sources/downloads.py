@@ -16,18 +16,9 @@ _AT_ONCE = 8
 _TIMEOUT_SECONDS = 30
 
 
-def count_urls(listing: Listing) -> int:
-    return sum(isinstance(entry.location, str) for images in listing.images.values() for entry in images.values())
-
-
-def download(listing: Listing, folder: Path, on_each: Callable[[], None] = lambda: None) -> None:
+def download(listing: Listing, folder: Path, on_each: Callable[[], None]) -> None:
     """Replace each URL of the listing by a file in `folder`, or by a problem."""
-    wanted = [
-        (product_id, image_id, entry)
-        for product_id, images in listing.images.items()
-        for image_id, entry in images.items()
-        if isinstance(entry.location, str)
-    ]
+    wanted = listing.urls()
     with httpx.Client(timeout=_TIMEOUT_SECONDS, follow_redirects=True) as http:
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:

@@ -54,3 +54,12 @@ class Listing:
             number += 1
             image_id = f"{stem}-{number}"
         images[image_id] = entry
+
+    def urls(self) -> list[tuple[str, str, Entry]]:
+        """The product id, image id and entry of each image that is still to be downloaded."""
+        return [
+            (product_id, image_id, entry)
+            for product_id, images in self.images.items()
+            for image_id, entry in images.items()
+            if isinstance(entry.location, str)
+        ]

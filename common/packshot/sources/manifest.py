@@ -51,8 +51,8 @@ def _product_id(row: Row) -> str:
 def _read_row(row: Row, product_id: str, folder: Path, origin: str, listing: Listing) -> None:
     image, image_id = row.cells["image"], row.cells.get("image_id")
     name, labels, region = checked_name(row.cells.get("name", "")), _labels(row, origin, listing), _region(row)
-    if "\0" in image:
-        raise InvalidInput("the image's path holds a null character")
+    if not (image or name or labels):
+        raise InvalidInput(f"the row gives {product_id} no image, name or labels")
     listing.describe(PutProduct(product_id, name or None, labels), origin)
     if not image:
         listing.notes.append(f"{origin}: {product_id} has no image in this row")
