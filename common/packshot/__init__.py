@@ -1,1 +1,31 @@
-"""Visual product recognition."""
+"""Visual product recognition. Start with `Catalog`."""
+
+from typing import TYPE_CHECKING, Any
+
+from packshot.errors import ImageError, InvalidInput, NotFound, PackshotError, StoreError
+from packshot.products import Product, Region
+from packshot.results import Recognition
+
+if TYPE_CHECKING:
+    from packshot.catalog import Catalog
+
+__all__ = [
+    "Catalog",
+    "ImageError",
+    "InvalidInput",
+    "NotFound",
+    "PackshotError",
+    "Product",
+    "Recognition",
+    "Region",
+    "StoreError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # OpenCV and Numba take half a second to import, which `packshot --help` and the HTTP client should not pay.
+    if name == "Catalog":
+        from packshot.catalog import Catalog
+
+        return Catalog
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,32 @@
+"""How recognisable a catalog image is, from 0 to 5."""
+
+import numpy as np
+
+from packshot.features.reference import Reference
+from packshot.features.sift import unit_vectors
+
+_KEYPOINTS_FOR_STARS = (8, 20, 45, 90, 160)
+_COVER_FOR_STARS = (0, 0, 0.2, 0.35, 0.5)  # shares of a 6x6 grid over the product
+_PIXELS_FOR_STARS = (0, 48, 80, 120, 180)  # along the original's longer side
+_TWIN_COSINE = 0.96
+_SAMPLE = 200
+
+
+def rating_of(reference: Reference) -> tuple[int, str]:
+    """The lowest of four marks, and the reason for it."""
+    features = reference.features[~reference.features.repeats]
+    cells = np.floor(features.points / reference.shape[::-1] * 6) @ (1, 6)
+    cover = min(1.0, len(np.unique(cells)) / (36 * float(reference.mask.mean()) / 255))
+    vectors = unit_vectors(features.descriptors[:_SAMPLE], root=True)
+    unique = float(np.mean((vectors @ vectors.T > _TWIN_COSINE).sum(axis=1) <= 3))
+    left, top, right, bottom = reference.box
+    side = round(max(right - left, bottom - top))
+    marks = [
+        (len(features), _KEYPOINTS_FOR_STARS, f"little printed detail: {len(features)} keypoints"),
+        (len(features) * unique, _KEYPOINTS_FOR_STARS, f"a repeating pattern: {1 - unique:.0%} of its detail recurs"),
+        (cover, _COVER_FOR_STARS, f"detail covers only {cover:.0%} of it"),
+        (side, _PIXELS_FOR_STARS, f"small: the product is {side} px long"),
+    ]
+    stars = [sum(value >= step for step in steps) for value, steps, _ in marks]
+    lowest = min(stars)
+    return lowest, "plenty of distinct, well-spread detail" if lowest == 5 else marks[stars.index(lowest)][2]

@@ -1,0 +1,1 @@
+"""What is filed under each word, and how a photo is scored against it."""

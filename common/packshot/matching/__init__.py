@@ -1,0 +1,1 @@
+"""From a shortlist to a decision: geometry, appearance and confidence."""

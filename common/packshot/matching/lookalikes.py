@@ -1,0 +1,54 @@
+"""Warnings at ingestion: other products that have the same image, or one that is easily confused with it."""
+
+import numpy as np
+
+from packshot.features.reference import Reference
+from packshot.index import signatures
+from packshot.matching.poses import fit_poses
+from packshot.results import Outcome
+from packshot.store.snapshot import Snapshot
+
+_FEATURES = 120  # the heaviest; enough to judge a share, and cheap enough for every add
+_CONFUSABLE_SHARE = 0.4
+_MIN_SHARED = 10
+_MAX_NAMED = 5
+
+
+def lookalikes(snapshot: Snapshot, outcome: Outcome) -> dict[str, str]:
+    """For a change that stored an image, a warning for each other product that it may be taken for."""
+    descriptors = snapshot.descriptors
+    if outcome.result not in ("added", "replaced") or outcome.image_id is None:
+        return {}
+    record = descriptors.image_record(outcome.product_id, outcome.image_id)
+    reference = descriptors.reference(record.number) if record else None
+    if record is None or reference is None:
+        return {}
+    warnings: dict[str, str] = {}
+    for number in descriptors.numbers_with_content(record.content)[:100].tolist():
+        owner = descriptors.owner(number)
+        if owner and (other := descriptors.image_record(*owner)) and other.region == record.region:
+            warnings.setdefault(owner[0], f"the same image is also under product {owner[0]!r}")
+    for number, share in _sharing_detail(snapshot, record.number, reference):
+        if owner := descriptors.owner(number):
+            warnings.setdefault(
+                owner[0], f"easily confused with product {owner[0]!r}: {share:.0%} of its detail matches"
+            )
+    warnings.pop(outcome.product_id, None)
+    return dict(list(warnings.items())[:_MAX_NAMED])
+
+
+def _sharing_detail(snapshot: Snapshot, number: int, reference: Reference) -> list[tuple[int, float]]:
+    if snapshot.index.settings.scoring != "signatures":
+        return []
+    features = reference.features[:_FEATURES]
+    features = features[np.unique(np.rint(features.points) @ (1, 4096), return_index=True)[1]]  # one angle a place
+    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings, probes=1)
+    needed = max(_MIN_SHARED, _CONFUSABLE_SHARE * len(features))
+    _, places, counts = np.unique(hits.images, return_inverse=True, return_counts=True)
+    hits = hits[(counts[places] >= needed) & (hits.images != number)]
+    if not len(hits):
+        return []
+    hits = hits[np.lexsort((-hits.likeness, hits.images))]
+    poses = fit_poses(hits, np.ones(len(hits)), features)
+    best_first = np.argsort(-poses.support)
+    return [(int(poses.images[i]), poses.support[i] / len(features)) for i in best_first if poses.support[i] >= needed]

@@ -1,0 +1,116 @@
+"""Which correspondences agree on one affine pose.
+
+This is RANSAC with local optimisation, in which one correspondence is a whole sample: a SIFT keypoint has a place, a
+size and an angle, so one pair gives a similarity, and the pairs that agree with it then bend that into an affine map.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from packshot.arrays import Array, Flags, Floats, Ints, kernel
+from packshot.features.sift import Features
+from packshot.index.signatures import Hits
+
+_SEEDS = 14
+_SLACK = (0.5, 0.25, 0.12)  # the error allowed in each round, as a share of the distance from the pose's middle
+_TOLERANCE = 4.0  # and besides that, in the image's units
+_MIN_COSINE = 0.8  # between a keypoint's angle and the one that the pose predicts
+_MAX_SIZE_RATIO = 1.7
+_MAX_STRETCH = 3.5
+
+
+@dataclass(frozen=True, slots=True)
+class Poses:
+    """The best pose of each image."""
+
+    images: Ints
+    affines: Floats  # (n, 2, 3) from the image, measured as its postings are, to the photo
+    support: Floats  # the weight of the hits that agree
+    agreeing: Flags  # for each hit; no keypoint of an image has two
+
+
+def fit_poses(hits: Hits, weights: Floats, features: Features) -> Poses:
+    """`hits` must be sorted by image and, within an image, best first."""
+    images, starts = np.unique(hits.images, return_index=True)
+    theirs = _frames(hits.points, hits.sizes, hits.angles)
+    ours = _frames(features.points, features.sizes, features.angles)[hits.features]
+    return Poses(images, *_fit_each(theirs, ours, weights.astype(np.float32), np.append(starts, len(hits))))
+
+
+def _frames(points: Floats, sizes: Floats, angles: Floats) -> Floats:
+    return np.column_stack([points, sizes, np.cos(angles), np.sin(angles)]).astype(np.float32)
+
+
+@kernel
+def _fit_each(theirs: Array, ours: Array, weights: Array, starts: Array) -> tuple[Array, Array, Array]:
+    affines, support = np.zeros((len(starts) - 1, 2, 3)), np.zeros(len(starts) - 1)
+    agreeing, members = np.zeros(len(theirs), np.bool_), np.zeros(len(theirs), np.bool_)
+    affine, taken = np.empty((2, 3)), np.full((256, 256), -1, np.int32)
+    trial = 0
+    for image in range(len(support)):
+        first, last, seeds = starts[image], starts[image + 1], 0
+        for seed in range(first, last):
+            if agreeing[seed]:
+                continue
+            _grow(theirs[first:last], ours[first:last], weights[first:last], seed - first, affine, members[first:last])
+            total = 0.0
+            for row in range(first, last):
+                if members[row]:
+                    x, y = int(theirs[row, 0]), int(theirs[row, 1])
+                    members[row], taken[y, x] = taken[y, x] != trial, trial
+                    total += weights[row] * members[row]
+            if total > support[image]:
+                support[image] = total
+                affines[image] = affine
+                agreeing[first:last] = members[first:last]
+            trial, seeds = trial + 1, seeds + 1
+            if seeds == _SEEDS:
+                break
+    return affines, support, agreeing
+
+
+@kernel
+def _grow(theirs: Array, ours: Array, weights: Array, seed: int, affine: Array, members: Array) -> None:
+    """Fill in the pose that grows from one pair, and the pairs that agree with it."""
+    x, y, size, cos, sin = theirs[seed, 0], theirs[seed, 1], theirs[seed, 2], theirs[seed, 3], theirs[seed, 4]
+    u, v, scale = ours[seed, 0], ours[seed, 1], ours[seed, 2] / size
+    along = scale * (ours[seed, 3] * cos + ours[seed, 4] * sin)
+    across = scale * (ours[seed, 4] * cos - ours[seed, 3] * sin)
+    a, b, c, d = along, -across, across, along
+    ridge = weights[seed] * (6 + 1.5 * size) ** 2  # the seed's own frame counts as points this far from it
+    for slack in _SLACK:
+        area = a * d - b * c
+        total = sx = sy = su = sv = xx = xy = yy = ux = uy = vx = vy = 0.0
+        for row in range(len(theirs)):
+            members[row] = False
+            dx, dy, du, dv = theirs[row, 0] - x, theirs[row, 1] - y, ours[row, 0] - u, ours[row, 1] - v
+            px, py = a * dx + b * dy, c * dx + d * dy
+            if (px - du) ** 2 + (py - dv) ** 2 > _TOLERANCE**2 * area + slack**2 * (px * px + py * py):
+                continue
+            gx, gy = d * theirs[row, 3] - c * theirs[row, 4], a * theirs[row, 4] - b * theirs[row, 3]
+            ratio = ours[row, 2] ** 2 / (theirs[row, 2] ** 2 * area)
+            turned = gx * ours[row, 3] + gy * ours[row, 4] < _MIN_COSINE * math.sqrt(gx * gx + gy * gy)
+            if turned or not 1 / _MAX_SIZE_RATIO**2 < ratio < _MAX_SIZE_RATIO**2:
+                continue
+            members[row], w = True, weights[row]
+            total, sx, sy, su, sv = total + w, sx + w * dx, sy + w * dy, su + w * du, sv + w * dv
+            xx, xy, yy = xx + w * dx * dx, xy + w * dx * dy, yy + w * dy * dy
+            ux, uy, vx, vy = ux + w * du * dx, uy + w * du * dy, vx + w * dv * dx, vy + w * dv * dy
+        if total == 0:
+            break
+        # Weighted least squares about the members' middle, drawn towards the seed's similarity.
+        sx, sy, su, sv = sx / total, sy / total, su / total, sv / total
+        xx, xy, yy = xx - total * sx * sx + ridge, xy - total * sx * sy, yy - total * sy * sy + ridge
+        ux, uy = ux - total * su * sx + ridge * along, uy - total * su * sy - ridge * across
+        vx, vy = vx - total * sv * sx + ridge * across, vy - total * sv * sy + ridge * along
+        spread = xx * yy - xy * xy
+        a, b = (ux * yy - uy * xy) / spread, (uy * xx - ux * xy) / spread
+        c, d = (vx * yy - vy * xy) / spread, (vy * xx - vx * xy) / spread
+        x, y, u, v = x + sx, y + sy, u + su, v + sv
+        if a * a + b * b + c * c + d * d > (_MAX_STRETCH + 1 / _MAX_STRETCH) * (a * d - b * c):  # or mirrored
+            members[:] = False
+            break
+    affine[0, 0], affine[0, 1], affine[0, 2] = a, b, u - a * x - b * y
+    affine[1, 0], affine[1, 1], affine[1, 2] = c, d, v - c * x - d * y

@@ -1,0 +1,111 @@
+"""The settings of the one pipeline, and its presets. A store keeps the settings that it was built with."""
+
+import hashlib
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from packshot.errors import InvalidInput
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """An altered copy of an image, in which stable keypoints reappear."""
+
+    gamma: float = 1.0  # equation 1: above 1 is brighter
+    matrix: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 1.0)  # equation 2
+
+
+def _rotation(degrees: float) -> View:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return View(matrix=(cos, -sin, sin, cos))
+
+
+GAMMA_VIEWS = tuple(View(gamma=2.1**power) for power in (-1.5, -0.5, 0.5, 1.5, 2.5))  # r = 2.1, p = 5; none is 1
+_FACTORS = (0.6, 0.8, 1.2, 1.4)
+AFFINE_VIEWS = {
+    "scaling": tuple(View(matrix=(factor, 0.0, 0.0, factor)) for factor in _FACTORS),
+    "rotation": tuple(_rotation(degrees) for degrees in (-30, -15, 15, 30)),
+    "shearing": tuple(View(matrix=(1.0, shear, 0.0, 1.0)) for shear in (-0.4, -0.2, 0.2, 0.4)),
+    "horizontal stretching": tuple(View(matrix=(factor, 0.0, 0.0, 1.0)) for factor in _FACTORS),
+    "vertical stretching": tuple(View(matrix=(1.0, 0.0, 0.0, factor)) for factor in _FACTORS),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    """How an image becomes weighted features."""
+
+    side: int = 320  # an image is reduced to this many pixels along its longer side
+    min_side: int = 240  # and a smaller one is enlarged to this, to bring out fine print
+    trim_backdrop: bool = True  # cut away a white or transparent surround
+    # A dim, small view and two steep ones. Together they have no more pixels than the image itself.
+    views: tuple[View, ...] = (
+        View(gamma=0.5, matrix=(0.5, 0.0, 0.0, 0.5)),
+        View(matrix=(0.42, 0.0, 0.0, 0.85)),
+        View(matrix=(0.85, 0.0, 0.0, 0.42)),
+    )
+    saliency: bool = True
+    max_features: int | None = 500  # the heaviest distinct keypoints; None keeps all, and their repeats too
+
+    @property
+    def recipe(self) -> str:
+        """A short name for these settings, which tells whether stored features were made with them."""
+        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True, slots=True)
+class TreeShape:
+    """How the vocabulary tree is trained."""
+
+    root_sift: bool = True
+    dimensions: int = 96  # descriptors are projected to this many, and a signature has one bit for each
+    branching: int = 64  # at most
+    depth: int | None = None  # None sizes the tree to the catalog
+    features_per_word: int = 64  # what a sized tree aims for
+    iterations: int = 6  # of k-means, at most
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    name: str = "default"
+    extraction: Extraction = field(default_factory=Extraction)
+    tree: TreeShape = field(default_factory=TreeShape)
+    # "histograms" is the paper's scoring, with the ten best verified by their RANSAC inliers alone.
+    scoring: Literal["signatures", "histograms"] = "signatures"
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Settings":
+        values = json.loads(text)
+        views = tuple(View(view["gamma"], tuple(view["matrix"])) for view in values["extraction"]["views"])
+        extraction = Extraction(**values["extraction"] | {"views": views})
+        return cls(**values | {"extraction": extraction, "tree": TreeShape(**values["tree"])})
+
+
+def as_published(name: str, views: tuple[View, ...], *, saliency: bool) -> Settings:
+    """The paper's pipeline with these views: one row of its tables."""
+    return Settings(
+        name,
+        Extraction(side=640, min_side=0, trim_backdrop=False, views=views, saliency=saliency, max_features=None),
+        TreeShape(root_sift=False, dimensions=128, branching=10, depth=5, iterations=100),
+        "histograms",
+    )
+
+
+PRESETS = {
+    "default": Settings(),
+    "paper": as_published("paper", GAMMA_VIEWS + AFFINE_VIEWS["scaling"] + AFFINE_VIEWS["rotation"], saliency=True),
+    "baseline": as_published("baseline", (), saliency=False),
+}
+
+
+def settings_of(preset: str | Settings) -> Settings:
+    if isinstance(preset, Settings):
+        return preset
+    if preset not in PRESETS:
+        raise InvalidInput(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[preset]

@@ -1,0 +1,69 @@
+"""References and arrays as bytes."""
+
+import io
+import json
+import struct
+
+import numpy as np
+
+from packshot.arrays import Array
+from packshot.features.reference import MASK_SIDE, Reference
+from packshot.features.sift import Features
+
+_LENGTH = struct.Struct("<I")
+_KEYPOINT = np.dtype(
+    [
+        ("points", "<f4", 2),
+        ("sizes", "<f2"),
+        ("angles", "<f2"),
+        ("stability", "<f2"),
+        ("saliency", "<f2"),
+        ("repeats", "?"),
+        ("descriptors", "u1", 128),
+    ]
+)
+
+
+def number_key(number: int) -> bytes:
+    """An image's number, in a form that sorts."""
+    return number.to_bytes(4, "big")
+
+
+def encode_reference(reference: Reference) -> bytes:
+    """The header's length, a JSON header, the keypoints, the two maps and the JPEG."""
+    keypoints = np.empty(len(reference.features), _KEYPOINT)
+    for column in _KEYPOINT.names or ():
+        keypoints[column] = getattr(reference.features, column)
+    header = json.dumps([len(keypoints), reference.shape, reference.box, reference.bounded, reference.recipe]).encode()
+    arrays = keypoints.tobytes(), reference.mask.tobytes(), reference.saliency.tobytes()
+    return b"".join([_LENGTH.pack(len(header)), header, *arrays, reference.jpeg])
+
+
+def decode_reference(data: bytes | memoryview) -> Reference:
+    """A Reference that shares no memory with `data`."""
+    start = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+    count, shape, box, bounded, recipe = json.loads(bytes(data[_LENGTH.size : start]))
+    keypoints = np.frombuffer(data, _KEYPOINT, count, start)
+    maps = np.frombuffer(data, np.uint8, 2 * MASK_SIDE**2, start + keypoints.nbytes).copy()
+    mask, saliency = maps.reshape(2, MASK_SIDE, MASK_SIDE)
+    features = Features(
+        points=keypoints["points"].copy(),
+        sizes=keypoints["sizes"].astype(np.float32),
+        angles=keypoints["angles"].astype(np.float32),
+        descriptors=keypoints["descriptors"].copy(),
+        stability=keypoints["stability"].astype(np.float32),
+        saliency=keypoints["saliency"].astype(np.float32),
+        repeats=keypoints["repeats"].copy(),
+    )
+    jpeg = bytes(data[start + keypoints.nbytes + maps.nbytes :])
+    return Reference(features, jpeg, tuple(shape), tuple(box), mask, saliency, bounded, recipe)
+
+
+def encode_array(array: Array) -> bytes:
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def decode_array(data: bytes | memoryview) -> Array:
+    return np.ascontiguousarray(np.load(io.BytesIO(data)))

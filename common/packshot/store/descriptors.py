@@ -1,0 +1,175 @@
+"""The descriptor store, which is the truth about a catalog: its tables, and reading them."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from packshot.arrays import Ints
+from packshot.features.reference import Reference
+from packshot.products import LabelFilter, Product, ProductImage, Region, checked_filter
+from packshot.settings import Settings
+from packshot.store.codec import decode_reference, number_key
+from packshot.store.database import Transaction
+
+TABLES = {
+    "products": False,  # product id -> ProductRecord
+    "images": False,  # product id, 0, image id -> ImageRecord
+    "tombstones": False,  # either key -> the sequence that deleted it
+    "references": False,  # image number -> Reference
+    "owners": False,  # image number -> its key in "images"
+    "contents": True,  # content -> image numbers
+    "labelled": True,  # hash of a label -> image numbers
+    "log": False,  # position -> LogEntry
+}
+# "meta" holds "settings" and the counters "sequence", "numbers", "position", "purged" and "generation".
+
+
+@dataclass(slots=True)
+class ProductRecord:
+    name: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    # The sequences of the changes that last set the name, the labels and the complete image list, and of the newest.
+    named: int = 0
+    labelled: int = 0
+    listed: int = 0
+    touched: int = 0
+
+
+@dataclass(slots=True)
+class ImageRecord:
+    number: int  # never used again, so a replaced image has a new one
+    sequence: int
+    content: str
+    region: Region | None
+    recipe: str
+    rating: int
+    rating_reason: str
+    confusable_with: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class LogEntry:
+    """What one change did to a product, in image numbers."""
+
+    product_id: str
+    added: list[int] = field(default_factory=list)
+    removed: list[int] = field(default_factory=list)
+
+
+def image_key(product_id: str, image_id: str) -> bytes:
+    return f"{product_id}\0{image_id}".encode()
+
+
+def label_key(key: str, value: str) -> bytes:
+    return hashlib.blake2b(json.dumps([key, value]).encode(), digest_size=16).digest()
+
+
+def position_key(position: int) -> bytes:
+    return position.to_bytes(8, "big")
+
+
+def encode_record(record: ProductRecord | ImageRecord | LogEntry) -> bytes:
+    return json.dumps(asdict(record), separators=(",", ":")).encode()
+
+
+class Descriptors:
+    """The descriptor store as one transaction sees it."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self.transaction = transaction
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.from_json(bytes(self.transaction.get("meta", b"settings") or b""))
+
+    @property
+    def position(self) -> int:
+        """Of the newest entry in the change log."""
+        return self.transaction.number("position")
+
+    def product_record(self, product_id: str) -> ProductRecord | None:
+        value = self.transaction.get("products", product_id.encode())
+        return None if value is None else ProductRecord(**_fields(value))
+
+    def image_record(self, product_id: str, image_id: str) -> ImageRecord | None:
+        value = self.transaction.get("images", image_key(product_id, image_id))
+        return None if value is None else _image_record(value)
+
+    def image_records(self, product_id: str | None = None) -> Iterator[tuple[str, str, ImageRecord]]:
+        """The product id, image id and record of one product's images, or of all."""
+        for key, value in self.transaction.scan("images", b"" if product_id is None else image_key(product_id, "")):
+            owner, image_id = key.decode().split("\0")
+            yield owner, image_id, _image_record(value)
+
+    def product_records(self, after: str = "") -> Iterator[tuple[str, ProductRecord]]:
+        for key, value in self.transaction.scan("products", start=after.encode() + b"\0"):
+            yield key.decode(), ProductRecord(**_fields(value))
+
+    def product(self, product_id: str, record: ProductRecord) -> Product:
+        images = tuple(
+            ProductImage(
+                image_id,
+                image.content,
+                image.region,
+                image.rating,
+                image.rating_reason,
+                tuple(filter(self.has_product, image.confusable_with)),
+            )
+            for _, image_id, image in self.image_records(product_id)
+        )
+        return Product(product_id, record.name or product_id, record.labels, images)
+
+    def has_product(self, product_id: str) -> bool:
+        return self.transaction.get("products", product_id.encode()) is not None
+
+    def owner(self, number: int) -> tuple[str, str] | None:
+        """The product id and image id of an image number, or None if that image is gone.
+
+        A replaced image keeps its owner and its Reference until the index has its successor.
+        """
+        key = self.transaction.get("owners", number_key(number))
+        if key is None or self.transaction.get("images", bytes(key)) is None:
+            return None
+        product_id, image_id = str(key, "utf-8").split("\0")
+        return product_id, image_id
+
+    def reference(self, number: int) -> Reference | None:
+        value = self.transaction.get("references", number_key(number))
+        return None if value is None else decode_reference(value)
+
+    def numbers(self, product_id: str | None = None) -> list[int]:
+        """The numbers of one product's images, or of all, in order."""
+        return sorted(record.number for _, _, record in self.image_records(product_id))
+
+    def numbers_with_content(self, content: str) -> Ints:
+        return self._numbers_under("contents", [bytes.fromhex(content)])
+
+    def numbers_passing(self, wanted: LabelFilter | None) -> Ints | None:
+        """The sorted numbers of the images whose products pass the filter, or None if it asks nothing."""
+        if not wanted:
+            return None
+        terms = checked_filter(wanted).items()
+        each = (self._numbers_under("labelled", [label_key(key, value) for value in values]) for key, values in terms)
+        return np.asarray(reduce(np.intersect1d, each))
+
+    def log(self, after: int) -> Iterator[tuple[int, LogEntry]]:
+        for key, value in self.transaction.scan("log", start=position_key(after + 1)):
+            yield int.from_bytes(key, "big"), LogEntry(**_fields(value))
+
+    def _numbers_under(self, table: str, keys: list[bytes]) -> Ints:
+        row = np.dtype([("key", f"V{len(keys[0]) if keys else 1}"), ("number", ">u4")])
+        return np.sort(np.frombuffer(self.transaction.packed(table, keys, 4), row)["number"].astype(np.int64))
+
+
+def _fields(value: memoryview) -> Any:
+    return json.loads(bytes(value))
+
+
+def _image_record(value: memoryview) -> ImageRecord:
+    fields = _fields(value)
+    return ImageRecord(**fields | {"region": fields["region"] and Region(**fields["region"])})

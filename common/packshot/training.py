@@ -1,0 +1,98 @@
+"""The training stage: a vocabulary that fits the catalog, and a new generation of the index, built aside."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from packshot.changes import PutImage
+from packshot.features.reference import Reference
+from packshot.ingest import describe
+from packshot.parallel import map_in_processes
+from packshot.settings import Settings, TreeShape
+from packshot.store import Store
+from packshot.store.descriptors import ImageRecord
+from packshot.store.originals import Originals
+from packshot.vocabulary.kmeans import SAMPLES_PER_WORD, words_for
+from packshot.vocabulary.vocabulary import Vocabulary
+
+GROWTH = 2  # retrain once twice as many images have come as were trained on: 1.5 trainings an image at most, in all
+_FIRST_TRAINING = 24  # images; fewer are searched as quickly with one word
+_MAX_SAMPLE_IMAGES = 10_000
+_MAX_SAMPLES = 2_000_000
+_FIXED_TREE_SAMPLES = 600_000
+_BATCH = 64
+
+
+def needs_training(store: Store) -> bool:
+    with store.snapshot() as snapshot:
+        trained_on, added = (snapshot.index_transaction.number(name) for name in ("trained_on", "added"))
+        settings = snapshot.index.settings
+        least = _FIRST_TRAINING if settings.scoring == "signatures" else 1  # one word's histogram says nothing
+        return added >= max(least, GROWTH * trained_on) or settings != snapshot.descriptors.settings
+
+
+def train(store: Store) -> int:
+    generation = build_generation(store)
+    store.activate(generation)
+    return generation
+
+
+def build_generation(store: Store) -> int:
+    """Train and fill a generation while adds and queries go on. `Store.activate` swaps it in."""
+    index = store.new_generation()
+    with store.descriptors() as descriptors:
+        settings, position, numbers = descriptors.settings, descriptors.position, descriptors.numbers()
+    sample = np.sort(np.random.default_rng(0).permutation(numbers)[:_MAX_SAMPLE_IMAGES]).tolist()
+    vocabulary = _fit_vocabulary(store, sample, len(numbers), settings.tree)
+    if settings.scoring == "histograms":
+        vocabulary = vocabulary.with_idf(reference.features for _, reference in _references(store, sample))
+    index.start(settings, vocabulary.to_arrays(), position, len(numbers))
+    index.fill(_references(store, numbers))
+    return index.generation
+
+
+def rebuild_features(store: Store, settings: Settings) -> None:
+    """Change the settings, and extract again, from its original, each image that was made with others."""
+    store.set_settings(settings)
+    with store.descriptors() as descriptors:
+        stale = [image for image in descriptors.image_records() if image[2].recipe != settings.extraction.recipe]
+    changes = map_in_processes(partial(_rebuilt, store.originals, settings), stale)
+    while batch := list(islice(changes, _BATCH)):
+        store.apply(batch)
+
+
+def _rebuilt(originals: Originals, settings: Settings, image: tuple[str, str, ImageRecord]) -> PutImage:
+    product_id, image_id, record = image
+    reference = describe(originals.get(record.content), record.region, settings)
+    # Under its old sequence, so that a change made meanwhile still wins.
+    return PutImage(product_id, image_id, record.content, record.region, reference, record.sequence)
+
+
+def _fit_vocabulary(store: Store, sample: list[int], images: int, shape: TreeShape) -> Vocabulary:
+    counts = [len(reference.features) for _, reference in _references(store, sample[:: len(sample) // 200 + 1])]
+    if not counts:
+        return Vocabulary.untrained(shape)
+    per_image = float(np.mean(counts))
+    words = words_for(round(per_image * images), shape)
+    wanted = min(_MAX_SAMPLES, words * SAMPLES_PER_WORD) if shape.depth is None else _FIXED_TREE_SAMPLES
+    share, random = wanted / (per_image * len(sample)), np.random.default_rng(0)
+    descriptors, weights = [np.zeros((0, 128), np.uint8)], [np.zeros(0, np.float32)]
+    for _, reference in _references(store, sample):
+        features = reference.features
+        rows = random.permutation(len(features))[: math.ceil(share * len(features))]
+        descriptors.append(features.descriptors[rows])
+        weights.append(features.weights[rows])
+    descriptors = [np.concatenate(descriptors)]  # the parts are freed before the tree takes its own memory
+    return Vocabulary.fit(descriptors[0], np.concatenate(weights), words, shape)
+
+
+def _references(store: Store, numbers: Iterable[int]) -> Iterator[tuple[int, Reference]]:
+    """Those that are still stored. Each is its own short read, as a long one would make the file grow."""
+    for number in numbers:
+        with store.descriptors() as descriptors:
+            reference = descriptors.reference(number)
+        if reference is not None:
+            yield number, reference

@@ -1,0 +1,1 @@
+"""The weighted vocabulary tree, which turns descriptors into words."""
