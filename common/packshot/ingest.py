@@ -71,7 +71,7 @@ def extract(image: images.ImageSource, region: Region | None, extraction: Extrac
         jpeg=small_copy(pixels),
         shape=(grey.shape[0], grey.shape[1]),
         box=box,
-        mask=mask,
+        mask=np.asarray(mask, np.uint8),
         saliency=np.full_like(mask, 255),
         bounded=region is not None or outline is not None,
         recipe=extraction.recipe,
