@@ -123,7 +123,7 @@ def _open_heic(file: io.BytesIO) -> Image.Image:
         from pillow_heif import HeifImageFile
     except ImportError:
         raise ImageError("HEIC images need the 'heic' extra: pip install 'packshot[heic]'") from None
-    return HeifImageFile(file)
+    return HeifImageFile(file)  # type: ignore[no-untyped-call]
 
 
 def _pixel_limit(image: Image.Image) -> int:

@@ -1,0 +1,59 @@
+"""Write planned images into an embedded catalog: features on every core, commits in batches."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packshot import images, ingest
+from packshot.bulk.plan import Upload
+from packshot.changes import Change, PutImage
+from packshot.errors import InvalidInput
+from packshot.parallel import map_in_processes
+from packshot.results import Outcome
+from packshot.settings import Settings
+from packshot.sources import Problem
+from packshot.store.originals import Originals
+
+if TYPE_CHECKING:
+    from packshot.catalog import Catalog
+
+# A commit has a fixed cost, and a batch is what an interruption can undo.
+_BATCH_IMAGES = 256
+_BATCH_SECONDS = 2.0
+
+_Described = tuple[Upload, PutImage | Problem]
+
+
+def write_uploads(catalog: "Catalog", uploads: Sequence[Upload]) -> Iterator[Outcome | Problem]:
+    """One result for each upload, in order. An outcome is given only once its image is committed."""
+    describe = partial(_describe, catalog.store.settings, catalog.store.originals)
+    for batch in _batches(zip(uploads, map_in_processes(describe, uploads), strict=True)):
+        good = [(upload, change) for upload, change in batch if isinstance(change, PutImage)]
+        details = {upload.product_id: upload.details for upload, _ in good if upload.details}
+        changes: list[Change] = [*details.values(), *(change for _, change in good)]
+        outcomes = iter(catalog.apply(changes)[len(details) :])
+        for _, change in batch:
+            yield next(outcomes) if isinstance(change, PutImage) else change
+
+
+def _describe(settings: Settings, originals: Originals, upload: Upload) -> PutImage | Problem:
+    region = upload.entry.region
+    try:
+        data = images.read_bytes(Path(upload.entry.location))
+        reference = ingest.describe(data, region, settings)
+    except InvalidInput as error:
+        return upload.failed(error)
+    return PutImage(upload.product_id, upload.image_id, originals.put(data), region, reference)
+
+
+def _batches(described: Iterable[_Described]) -> Iterator[list[_Described]]:
+    batch, started = list[_Described](), time.monotonic()
+    for item in described:
+        batch.append(item)
+        if len(batch) >= _BATCH_IMAGES or time.monotonic() - started >= _BATCH_SECONDS:
+            yield batch
+            batch, started = [], time.monotonic()
+    if batch:
+        yield batch

@@ -1,0 +1,63 @@
+"""A recognition drawn on its photo."""
+
+import math
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from packshot import images
+from packshot.results import Point, Recognition
+
+# One colour a product, each dark enough for white text.
+_PRODUCT_COLOURS = ("#0a8f3c", "#1463d8", "#c2187a", "#7a3fd1", "#00838f", "#c62828")
+_UNDECIDED_COLOURS = {"unknown": "#4a4a4a", "ambiguous": "#b35c00"}
+_MAX_CAPTION = 48
+
+
+def draw_recognition(photo: images.ImageSource, recognition: Recognition, max_side: int = 4096) -> Image.Image:
+    """The upright photo with each match's outline, name and confidence, or with the reason that it has none."""
+    picture = images.load(photo, max_side)
+    canvas = Image.fromarray(picture.pixels)
+    scale, text_size = canvas.width / picture.size[0], max(12, max(canvas.size) // 34)
+    if recognition.status != "match":
+        tied = recognition.candidates[:2] if recognition.status == "ambiguous" else []
+        caption = f"{recognition.status} {' or '.join(candidate.product_id for candidate in tied)}".strip()
+        _caption(canvas, caption, (0, 0), _UNDECIDED_COLOURS[recognition.status], text_size)
+    products = list(dict.fromkeys(match.product_id for match in recognition.matches))
+    drawn = []
+    for match in recognition.matches:
+        colour = _PRODUCT_COLOURS[products.index(match.product_id) % len(_PRODUCT_COLOURS)]
+        corners = [(x * scale, y * scale) for x, y in match.outline]
+        for shade, width in (("white", text_size // 5 + 2), (colour, text_size // 5)):
+            ImageDraw.Draw(canvas).line([*corners, *corners[:2]], shade, width, joint="curve")
+        drawn.append((match, colour, corners))
+    for match, colour, corners in drawn:  # after all the outlines, so that none crosses a caption
+        name = match.name if len(match.name) <= _MAX_CAPTION else f"{match.name[:_MAX_CAPTION]}..."
+        xs, ys = zip(*corners, strict=True)
+        if len(drawn) == 1:
+            _caption(canvas, f"{name}  {match.confidence:.0%}", (min(xs), min(ys) - 1.6 * text_size), colour, text_size)
+        else:  # neighbours on a shelf leave room only inside the outline, a word to a line
+            size = round(max(9, min(text_size, (max(xs) - min(xs)) / 9)))
+            _caption(
+                canvas, "\n".join([*name.split()[:5], f"{match.confidence:.0%}"]), (min(xs), min(ys)), colour, size
+            )
+    return canvas
+
+
+def side_by_side(pictures: Sequence[Image.Image], columns: int, cell: tuple[int, int] = (480, 360)) -> Image.Image:
+    gap, rows = 6, math.ceil(len(pictures) / columns)
+    sheet = Image.new("RGB", (columns * (cell[0] + gap) + gap, rows * (cell[1] + gap) + gap), "white")
+    for index, picture in enumerate(pictures):
+        row, column = divmod(index, columns)
+        corner = (gap + column * (cell[0] + gap), gap + row * (cell[1] + gap))
+        sheet.paste(ImageOps.pad(picture, cell, color="white"), corner)
+    return sheet
+
+
+def _caption(canvas: Image.Image, text: str, corner: Point, colour: str, size: int) -> None:
+    """White text on a coloured box, moved as far as it takes to stay on the canvas."""
+    pen, font, margin = ImageDraw.Draw(canvas), ImageFont.load_default(size), size / 4
+    _, _, width, height = pen.multiline_textbbox((2 * margin, 2 * margin), text, font)
+    left, top = max(0, min(corner[0], canvas.width - width)), max(0, min(corner[1], canvas.height - height))
+    pen.rectangle((left, top, left + width, top + height), colour)
+    pen.multiline_text((left + margin, top + margin / 2), text, "white", font)
