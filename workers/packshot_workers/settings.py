@@ -55,6 +55,7 @@ class ServiceSettings(BaseSettings):
     max_dead_letters: PositiveInt = 10_000
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    health_file: Path | None = None  # a worker or event consumer touches it every second while it reaches Redis
 
     @classmethod
     def load(cls, **options: Any) -> Self:

@@ -1,0 +1,76 @@
+"""Celery, the transport.
+
+A durable job's message is only a ticket: it tells a worker of one stage to claim that stage's most urgent job from
+the records. So a lost ticket is just replaced, a spare one is harmless, and Celery's own redelivery is not needed.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from packshot_workers.errors import Unavailable
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.redis_server import TIMEOUT, url_of
+from packshot_workers.settings import ServiceSettings
+
+log = logging.getLogger(__name__)
+
+TAKE_JOB = "packshot.take_job"
+ANSWER = "packshot.answer"
+_INTERACTIVE, _TICKET = 0, 1  # on Redis, the lower priority is read first
+
+
+def queue_name(stage: Stage) -> str:
+    return f"packshot:queue:{stage}"
+
+
+def tickets_key(stage: Stage) -> str:
+    """The Redis list in which Celery keeps a stage's tickets."""
+    return f"{queue_name(stage)}:{_TICKET}"
+
+
+class Broker:
+    def __init__(self, settings: ServiceSettings) -> None:
+        self.app = Celery("packshot", set_as_current=False, fixups=[])
+        url = url_of(settings).replace("unix://", "redis+socket://", 1)
+        self.app.conf.update(
+            # These two, unlike broker_url, do not give way to another program's CELERY_BROKER_URL.
+            broker_read_url=url,
+            broker_write_url=url,
+            broker_transport_options={
+                "ack_emulation": False,
+                "priority_steps": [_INTERACTIVE, _TICKET],
+                "sep": ":",
+                "socket_timeout": TIMEOUT,
+                "socket_connect_timeout": TIMEOUT,
+            },
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_channel_error_retry=True,
+            task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+            task_ignore_result=True,
+            # Together these keep a busy worker from holding a message that an idle one could take.
+            task_acks_late=True,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            accept_content=["json"],
+        )
+
+    def wake(self, stage: Stage, tickets: int = 1) -> None:
+        try:
+            for _ in range(tickets):
+                self._send(TAKE_JOB, (), stage, _TICKET)
+        except Unavailable as error:
+            log.warning("the %s stage was not woken, which the sweeper will make up for: %s", stage, error)
+
+    def ask(self, question_id: str, query: str) -> None:
+        self._send(ANSWER, (question_id, query), Stage.QUERY, _INTERACTIVE)
+
+    def _send(self, task: str, arguments: Sequence[str], stage: Stage, priority: int) -> None:
+        try:
+            self.app.send_task(task, arguments, queue=queue_name(stage), priority=priority, ignore_result=True)
+        except (OperationalError, RedisError) as error:
+            raise Unavailable(f"Redis did not take the message: {error}") from error

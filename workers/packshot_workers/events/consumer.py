@@ -1,0 +1,130 @@
+"""Turn stream entries into jobs, in stream order. An entry is acknowledged only after its job is on disk."""
+
+import json
+import logging
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import chain, islice
+from threading import Event as Flag
+from typing import Any
+
+from redis import ResponseError
+
+from packshot.errors import InvalidInput
+from packshot_workers import logs
+from packshot_workers.errors import Conflict, TryLater, redis_errors
+from packshot_workers.events import DEAD_LETTERS, EVENTS, RESULTS
+from packshot_workers.events.parsing import parse_event
+from packshot_workers.events.producers import admit_producers
+from packshot_workers.service import Service
+from packshot_workers.settings import ServiceSettings
+
+log = logging.getLogger(__name__)
+
+GROUP = "packshot"
+# All consumers share one name, and so one list of pending entries. Each works through that list from its oldest
+# entry, and the job's key drops the repeats. So order holds with any number of them, and none leaves entries behind.
+_CONSUMER = "events"
+_KEPT_FIELDS, _KEPT_BYTES = 16, 2000  # of a dead letter
+
+_SETTLE = """#!lua flags=allow-oom
+local group, id = ARGV[1], ARGV[2]
+if redis.call('XACK', KEYS[1], group, id) == 0 then return false end
+redis.call('XDEL', KEYS[1], id)
+for i = 2, #KEYS do
+  local letter = cjson.decode(ARGV[i + 1])
+  redis.call('XADD', KEYS[i], 'MAXLEN', letter.limit, '*', unpack(letter.fields))
+end
+return true
+"""
+
+
+def run_consumer(settings: ServiceSettings) -> None:
+    service, stopping = Service(settings), Flag()
+    service.check_redis()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    Consumer(service).run(stopping)
+
+
+class Consumer:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._settle = service.redis.register_script(_SETTLE)
+
+    def run(self, stopping: Flag) -> None:
+        complaint = None
+        while not stopping.is_set():
+            try:
+                with redis_errors():
+                    self._set_up()
+                    while not stopping.is_set():
+                        self._consume()
+                        self._service.report_health()
+                        complaint = None
+            except TryLater as error:
+                if str(error) != complaint:
+                    log.warning("events wait in the stream: %s", complaint := str(error))
+                stopping.wait(0.5)
+
+    def _set_up(self) -> None:
+        """After each fault as well, since Redis forgets its users when it restarts, and may have been replaced."""
+        redis, password = self._service.redis, self._service.settings.producer_password
+        if password is not None:
+            admit_producers(redis, password.get_secret_value())
+        with suppress(ResponseError):  # it exists; any other fault shows on reading
+            redis.xgroup_create(EVENTS, GROUP, id="0", mkstream=True)
+
+    def _consume(self) -> None:
+        redis = self._service.redis
+        pending: Any = redis.xreadgroup(GROUP, _CONSUMER, {EVENTS: "0"}, count=4)
+        if not pending[0][1]:
+            redis.xreadgroup(GROUP, _CONSUMER, {EVENTS: ">"}, count=4, block=1000)
+        for entry_id, fields in pending[0][1]:
+            with logs.about(entry_id=entry_id.decode()):
+                self._handle(entry_id.decode(), fields or {})
+
+    def _handle(self, entry_id: str, fields: Mapping[bytes, bytes]) -> None:
+        try:
+            if not fields:
+                raise InvalidInput("the entry was trimmed from the stream before it could be read")
+            outcome = "accepted" if self._accept(entry_id, fields) else "duplicate"
+            settled = self._settle([EVENTS], [GROUP, entry_id])
+        except TryLater:
+            raise
+        except Exception as error:  # whatever it is, one entry must not stop the stream
+            foreseen = isinstance(error, InvalidInput | Conflict)
+            log.warning("rejected: %s", error, exc_info=not foreseen)
+            outcome, settled = "malformed", self._reject(entry_id, fields, str(error))
+        if settled:
+            self._service.metrics.event_read(outcome)
+
+    def _accept(self, entry_id: str, fields: Mapping[bytes, bytes]) -> bool:
+        event = parse_event(fields)
+        notes = {"entry_id": entry_id, "event_at": str(int(entry_id.partition("-")[0]) / 1000)}
+        if event.event_id:
+            notes["event_id"] = event.event_id
+        key = f"event:{event.event_id}" if event.event_id else f"entry:{entry_id}"
+        job, new = self._service.accept(event.order, "events", key, event.priority, notes)
+        with logs.about(job_id=job.id):
+            log.debug("accepted" if new else "a duplicate")
+        return new
+
+    def _reject(self, entry_id: str, fields: Mapping[bytes, bytes], cause: str) -> bool:
+        settings = self._service.settings
+        kept = {_clipped(name): _clipped(value) for name, value in islice(fields.items(), _KEPT_FIELDS)}
+        named = {name: _clipped(fields[key]) for name in ("event_id", "type") if (key := name.encode()) in fields}
+        common = {"entry_id": entry_id, **named, "error": _clipped(cause.encode(errors="backslashreplace"))}
+        letters = [
+            _letter(settings.max_dead_letters, common | {"event": json.dumps(kept, ensure_ascii=False)}),
+            _letter(settings.max_results, common | {"state": "rejected"}),
+        ]
+        return bool(self._settle([EVENTS, DEAD_LETTERS, RESULTS], [GROUP, entry_id, *letters]))
+
+
+def _letter(limit: int, fields: Mapping[str, str]) -> str:
+    return json.dumps({"limit": limit, "fields": list(chain.from_iterable(fields.items()))})
+
+
+def _clipped(value: bytes) -> str:
+    return value[:_KEPT_BYTES].decode(errors="replace") + ("..." if len(value) > _KEPT_BYTES else "")

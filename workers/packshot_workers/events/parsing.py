@@ -1,0 +1,129 @@
+"""A stream entry's fields, read as an order. docs/events.md describes them."""
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from packshot.errors import InvalidInput
+from packshot.products import MAX_TEXT_LENGTH, Region
+from packshot_workers.jobs.orders import (
+    AddImage,
+    DeleteImage,
+    DeleteProduct,
+    Edit,
+    Priority,
+    Recognize,
+    UpsertProduct,
+)
+
+_IMAGE_FIELDS = {"image", "image_base64", "image_url"}
+_TYPES: dict[str, tuple[type[Edit | Recognize], set[str]]] = {
+    "product.upserted": (UpsertProduct, {"product_id", "name", "labels", "images"}),
+    "product.deleted": (DeleteProduct, {"product_id"}),
+    "image.added": (AddImage, {"product_id", "image_id", "region", *_IMAGE_FIELDS}),
+    "image.deleted": (DeleteImage, {"product_id", "image_id"}),
+    "recognition.requested": (Recognize, {"all", "filter", "product", *_IMAGE_FIELDS}),
+}
+_LISTED_IMAGE_FIELDS = {"image_id", "region", "image_base64", "image_url"}
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    order: Edit | Recognize
+    event_id: str | None
+    priority: Priority | None
+
+
+class _Envelope(BaseModel):
+    priority: Priority | None
+
+
+def parse_event(entry: Mapping[bytes, bytes]) -> Event:
+    """Raises InvalidInput, with the field at fault, for anything that is not a well-formed event."""
+    fields = _decoded(entry)
+    kind, event_id, priority = (fields.pop(name, None) for name in ("type", "event_id", "priority"))
+    if kind not in _TYPES:
+        raise InvalidInput(f"type {_short(kind)} is not one of {', '.join(_TYPES)}")
+    if event_id and len(event_id) > MAX_TEXT_LENGTH:
+        raise InvalidInput(f"event_id is longer than {MAX_TEXT_LENGTH} characters")
+    model, known = _TYPES[kind]
+    _refuse_unknown(fields, known, f"a {kind} event")
+
+    for name in fields.keys() & {"labels", "filter", "images"}:
+        fields[name] = _json(name, fields[name])
+    if model is AddImage:
+        fields["image"] = _take_image(fields)
+    elif model is Recognize:
+        fields["photo"] = _take_image(fields)
+    elif fields.get("images") is not None:
+        fields["images"] = _listed_images(fields["images"])
+    try:
+        return Event(model.model_validate(fields), event_id, _Envelope(priority=priority).priority)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc'])) or kind}: {fault['msg']}" for fault in error.errors()[:5])
+        raise InvalidInput("; ".join(faults).replace("Value error, ", "")) from None
+
+
+def _decoded(entry: Mapping[bytes, bytes]) -> dict[str, Any]:
+    """Many clients write an empty value for one that is absent. Fields that start with x- are the producer's own."""
+    fields: dict[str, Any] = {}
+    for name, value in entry.items():
+        try:
+            if value and not name.lower().startswith(b"x-"):
+                fields[name.decode()] = value if name == b"image" else value.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InvalidInput(f"field {_short(name.decode(errors='replace'))} is not UTF-8 text") from None
+    return fields
+
+
+def _listed_images(listed: object) -> list[dict[str, Any]]:
+    if not isinstance(listed, list) or not all(isinstance(image, dict) for image in listed):
+        raise InvalidInput("images must be a JSON list of objects")
+    for image in listed:
+        _refuse_unknown(image, _LISTED_IMAGE_FIELDS, "a listed image")
+    return [_take_image({name: value for name, value in image.items() if value not in (None, "")}) for image in listed]
+
+
+def _take_image(fields: dict[str, Any]) -> dict[str, Any]:
+    if len(fields.keys() & _IMAGE_FIELDS) != 1:
+        raise InvalidInput("an image needs exactly one of image, image_base64 and image_url")
+    data, region = fields.pop("image", None), fields.pop("region", None)
+    if "image_base64" in fields:
+        data = _from_base64(fields.pop("image_base64"))
+    if isinstance(region, list):
+        region = ",".join(map(str, region))
+    return {
+        "data": data,
+        "url": fields.pop("image_url", None),
+        "image_id": fields.pop("image_id", None),
+        "region": None if region is None else Region.parse(str(region).strip("[]")),
+    }
+
+
+def _from_base64(text: object) -> bytes:
+    payload = "".join(str(text).rpartition("base64,")[2].split())  # a data: URL, or wrapped lines
+    try:
+        return base64.b64decode(payload.rstrip("=") + "=" * (-len(payload.rstrip("=")) % 4), b"-_", validate=True)
+    except ValueError:
+        raise InvalidInput("image_base64 is not base64") from None
+
+
+def _json(name: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{name} is not JSON: {error}") from None
+
+
+def _refuse_unknown(fields: Mapping[str, object], known: set[str], what: str) -> None:
+    # A misspelt field would otherwise be dropped without a word.
+    if unknown := sorted(fields.keys() - known):
+        raise InvalidInput(f"{what} has no field {_short(unknown[0])}: it takes {', '.join(sorted(known))}")
+
+
+def _short(text: str | None) -> str:
+    return repr(text and text[:60])

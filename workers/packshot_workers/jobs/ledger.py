@@ -1,0 +1,161 @@
+"""The job records in Redis: the truth about what was accepted. transitions.lua makes every change to them."""
+
+import builtins
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.resources import files
+from time import time
+from typing import Any, Literal, get_args
+
+from redis import Redis
+
+from packshot.errors import NotFound
+from packshot_workers.errors import Busy, Conflict, Unavailable, redis_errors
+from packshot_workers.jobs.orders import Order, Priority, read_order
+from packshot_workers.jobs.records import STATES, Claim, Job, State
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.settings import ServiceSettings
+
+_MAX_ERROR_LENGTH = 2000
+_TIME_DIGITS = 10
+
+
+def new_job_id() -> str:
+    return f"{int(time()):0{_TIME_DIGITS}x}{secrets.token_hex(11)}"
+
+
+def age_of(job_id: str) -> float:
+    """Seconds since the id was made, which was just before its job was recorded."""
+    return time() - int(job_id[:_TIME_DIGITS], 16)
+
+
+class Ledger:
+    def __init__(self, redis: Redis, settings: ServiceSettings) -> None:
+        self._redis = redis
+        self._script = redis.register_script(files(__package__).joinpath("transitions.lua").read_bytes())
+        self._rules = {
+            **settings.model_dump(include={"lease_seconds", "max_attempts", "retry_delay", "max_results"}),
+            # The tenth on top lets live changes in while an import holds the backlog at its limit.
+            "backlogs": {"bulk": settings.max_backlog, "live": settings.max_backlog + settings.max_backlog // 10},
+            "keep_seconds": {"done": settings.keep_done_seconds, "failed": settings.keep_failed_seconds},
+        }
+
+    # Reading
+
+    def get(self, job_id: str) -> Job:
+        for record in self._records([job_id]):
+            return Job.read(record)
+        raise NotFound(f"no job has the id {job_id[:80]!r}, or it ended long ago")
+
+    def list(self, state: State | None = None, limit: int = 100, offset: int = 0) -> builtins.list[Job]:
+        """The most recently changed first."""
+        with redis_errors():
+            pipeline = self._redis.pipeline()
+            for each in [state] if state else STATES:
+                pipeline.zrevrange(f"packshot:jobs:{each}", 0, min(offset + limit, 2**31) - 1, withscores=True)
+            entries = sorted(((at, job_id) for found in pipeline.execute() for job_id, at in found), reverse=True)
+        page = [job_id.decode() for _, job_id in entries[offset : offset + limit]]
+        return [Job.read(record) for record in self._records(page)]
+
+    def counts(self) -> dict[State, int]:
+        with redis_errors():
+            pipeline = self._redis.pipeline()
+            for state in STATES:
+                pipeline.zcard(f"packshot:jobs:{state}")
+            return dict(zip(STATES, pipeline.execute(), strict=True))
+
+    def waiting(self, stage: Stage) -> tuple[int, float]:
+        """How many jobs a worker of this stage could claim, and the age of the oldest in seconds."""
+        with redis_errors():
+            pipeline = self._redis.pipeline()
+            for priority in get_args(Priority):
+                lane = f"packshot:waiting:{stage}:{priority}"
+                pipeline.zcard(lane)
+                pipeline.zrange(lane, 0, 0, withscores=True)
+            replies = pipeline.execute()
+        now = time()
+        return sum(replies[::2]), max([0.0, *(now - at for oldest in replies[1::2] for _, at in oldest)])
+
+    def open_orders(self) -> Iterator[Order]:
+        """The order of every job that may still run: queued, running, or failed and open to a retry."""
+        with redis_errors():
+            found: Any = self._redis.zunion([f"packshot:jobs:{state}" for state in STATES if state != "done"])
+        for start in range(0, len(found), 500):
+            for record in self._records(job_id.decode() for job_id in found[start : start + 500]):
+                if "order" in record:
+                    yield read_order(record["order"])
+
+    def training_is_open(self) -> bool:
+        return bool(self._step("training_is_open"))
+
+    # Accepting
+
+    def admit(self, record: Mapping[str, str], *, numbered: bool, rehearsal: bool = False) -> Job | None:
+        """Record a job, or return the one that its key made before. A rehearsal records nothing, and may give None."""
+        verdict, *found = self._step("admit", job=record, numbered=numbered, rehearsal=rehearsal)
+        if verdict == b"conflict":
+            raise Conflict("this idempotency key was already used for a different request")
+        if verdict == b"busy":
+            raise Busy("the backlog of jobs is at its limit", retry_after=5)
+        if verdict == b"unnumbered":
+            raise Unavailable("the indexing worker has not started yet", retry_after=1)
+        return Job.read(_pairs(found[0])) if found else None
+
+    def number_above(self, sequence: int) -> None:
+        self._step("number_above", sequence=str(sequence))
+
+    def retry(self, job_id: str) -> Job:
+        if record := self._step("retry", id=job_id):
+            return Job.read(_pairs(record))
+        raise Conflict(f"only a failed job can be retried, and this one is {self.get(job_id).state}")
+
+    # Working. A step that returns False or None came too late: the job has been given to another worker.
+
+    def claim(self, stage: Stage, limit: int = 1) -> builtins.list[Claim]:
+        return [Claim.read(_pairs(record)) for record in self._step("claim", stage=stage, limit=limit)]
+
+    def renew(self, claims: Iterable[Claim]) -> None:
+        self._step("renew", turns={claim.job.id: claim.turn for claim in claims})
+
+    def advance(self, claim: Claim, stage: Stage) -> bool:
+        """Hand the job, with its order as it now stands, to another stage."""
+        return bool(self._turn("advance", claim, stage=stage, order=claim.order.model_dump_json(exclude_none=True)))
+
+    def finish(self, claim: Claim, result: Mapping[str, Any]) -> bool:
+        return bool(self._turn("finish", claim, result=json.dumps(result)))
+
+    def fail(self, claim: Claim, error: str, *, final: bool) -> Literal["failed", "retried"] | None:
+        outcome = self._turn("fail", claim, error=_storable(error), final=final)
+        return outcome.decode() if outcome else None
+
+    def postpone(self, claim: Claim, error: str, seconds: float) -> bool:
+        """Put the job back without counting an attempt against it."""
+        return bool(self._turn("postpone", claim, error=_storable(error), seconds=seconds))
+
+    def sweep(self) -> builtins.list[Job]:
+        """Offer the retries that are due and drop old records. Returns the jobs taken back from lost workers."""
+        return [Job.read(_pairs(record)) for record in self._step("sweep")]
+
+    def _turn(self, step: str, claim: Claim, **arguments: object) -> Any:
+        return self._step(step, id=claim.job.id, turn=claim.turn, **arguments)
+
+    def _step(self, step: str, **arguments: object) -> Any:
+        with redis_errors():
+            return self._script(args=[step, json.dumps(self._rules | arguments)])
+
+    def _records(self, job_ids: Iterable[str]) -> builtins.list[dict[str, str]]:
+        with redis_errors():
+            pipeline = self._redis.pipeline(transaction=False)
+            for job_id in job_ids:
+                pipeline.hgetall(f"packshot:job:{job_id}")
+            records = pipeline.execute()
+        return [{name.decode(): value.decode() for name, value in record.items()} for record in records if record]
+
+
+def _pairs(flat: list[bytes]) -> dict[str, str]:
+    return {name.decode(): value.decode() for name, value in zip(flat[::2], flat[1::2], strict=True)}
+
+
+def _storable(error: str) -> str:
+    return error[:_MAX_ERROR_LENGTH].encode(errors="backslashreplace").decode()

@@ -1,0 +1,158 @@
+"""What a job can be asked to do. An order is checked when it is made, and stored as JSON without its pixels."""
+
+from functools import partial
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+from packshot.products import Region, checked_filter, checked_id, checked_labels, checked_name
+
+MAX_LISTED_IMAGES = 100
+MAX_URL_LENGTH = 8000
+
+Priority = Literal["live", "bulk"]
+ProductId = Annotated[str, AfterValidator(checked_id)]
+ImageId = Annotated[str, AfterValidator(partial(checked_id, what="image id"))]
+
+
+def _in_stored_form(wanted: dict[str, list[str] | str]) -> dict[str, list[str]]:
+    return {key: sorted(values) for key, values in checked_filter(wanted).items()}
+
+
+Filter = Annotated[dict[str, list[str] | str], AfterValidator(_in_stored_form)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Image(_Model):
+    """A reference image or a photo, given as `data` or by `url`."""
+
+    image_id: ImageId | None = None  # by default it is named by its content
+    region: Region | None = None
+    data: bytes | None = Field(default=None, exclude=True, repr=False)
+    url: str | None = Field(default=None, max_length=MAX_URL_LENGTH)
+
+    # The service fills these in as the job goes from stage to stage.
+    content: str | None = None  # the key of the stored bytes
+    needs_features: bool = False
+    features: str | None = None  # the key of the extracted features, in the job's scratch folder
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.content is None and (self.data is None) == (self.url is None):
+            raise ValueError("an image needs either its bytes or a URL")
+        return self
+
+
+class _Order(_Model):
+    def all_images(self) -> list[Image]:
+        return []
+
+
+class UpsertProduct(_Order):
+    kind: Literal["product.upserted"] = "product.upserted"
+    product_id: ProductId
+    name: Annotated[str, AfterValidator(checked_name)] | None = None
+    labels: Annotated[dict[str, str], AfterValidator(checked_labels)] | None = None
+    images: list[Image] | None = Field(default=None, max_length=MAX_LISTED_IMAGES)  # the complete list, if given
+
+    def all_images(self) -> list[Image]:
+        return self.images or []
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        named = [image.image_id for image in self.all_images() if image.image_id]
+        if len(set(named)) < len(named):
+            raise ValueError("two of the images have the same image_id")
+        return self
+
+
+class AddImage(_Order):
+    kind: Literal["image.added"] = "image.added"
+    product_id: ProductId
+    image: Image
+
+    def all_images(self) -> list[Image]:
+        return [self.image]
+
+
+class DeleteImage(_Order):
+    kind: Literal["image.deleted"] = "image.deleted"
+    product_id: ProductId
+    image_id: ImageId
+
+
+class DeleteProduct(_Order):
+    kind: Literal["product.deleted"] = "product.deleted"
+    product_id: ProductId
+
+
+class _AboutPhoto(_Order):
+    photo: Image
+
+    def all_images(self) -> list[Image]:
+        return [self.photo]
+
+
+class Recognize(_AboutPhoto):
+    kind: Literal["recognition.requested"] = "recognition.requested"
+    all: bool = False
+    filter: Filter | None = None
+    product: ProductId | None = None
+
+
+class Explain(_AboutPhoto):
+    kind: Literal["explanation.requested"] = "explanation.requested"
+    product_id: ProductId
+
+
+class Predict(_AboutPhoto):
+    kind: Literal["prediction.requested"] = "prediction.requested"
+    label: str
+    descriptor: str = "default"
+
+
+class Similar(_Order):
+    """The images most like a photo, or like one that the catalog holds."""
+
+    kind: Literal["similar.requested"] = "similar.requested"
+    photo: Image | None = None
+    product_id: ProductId | None = None
+    image_id: ImageId | None = None
+    k: int = 10
+    descriptor: str = "default"
+    filter: Filter | None = None
+
+    def all_images(self) -> list[Image]:
+        return [self.photo] if self.photo else []
+
+    @model_validator(mode="after")
+    def _has_one_subject(self) -> Self:
+        if (self.photo is None) == (self.product_id is None):
+            raise ValueError("give either a photo or a product_id")
+        return self
+
+
+class Train(_Order):
+    kind: Literal["training"] = "training"
+    only_if_outgrown: bool = False
+    generation: int | None = None  # filled in once it is built
+
+
+class Evaluate(_Order):
+    kind: Literal["evaluation"] = "evaluation"
+    name: str
+
+
+Edit = UpsertProduct | AddImage | DeleteImage | DeleteProduct
+Query = Recognize | Explain | Predict | Similar
+Upkeep = Train | Evaluate
+Order = Edit | Query | Upkeep
+
+_ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="kind")])
+
+
+def read_order(text: str | bytes) -> Order:
+    return _ORDERS.validate_json(text)

@@ -1,0 +1,205 @@
+#!lua flags=allow-oom
+-- Every change to a job record, each as one atomic step. ARGV[1] names the step; ARGV[2] holds its arguments as JSON.
+-- They run on a full Redis too, since finishing work is what makes room. All times are Redis's own.
+--
+--   packshot:job:ID                  the record
+--   packshot:jobs:STATE              ids, by when they entered the state
+--   packshot:waiting:STAGE:PRIORITY  queued jobs that a worker may claim, oldest first
+--   packshot:delayed                 queued jobs that wait for another attempt, by when it is due
+--   packshot:leases                  running jobs, by when their worker counts as lost
+--   packshot:burst:SOURCE            open jobs that are live only because few others were
+--   packshot:key:DIGEST              the job that an idempotency key made
+
+local args = cjson.decode(ARGV[2])
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+local BURST = 8
+
+local function record(id) return 'packshot:job:' .. id end
+local function field(id, name) return redis.call('HGET', record(id), name) end
+
+local function set(id, fields)
+  for name, value in pairs(fields) do redis.call('HSET', record(id), name, value) end
+end
+
+local function enter(id, state)
+  local old = field(id, 'state')
+  if old then redis.call('ZREM', 'packshot:jobs:' .. old, id) end
+  redis.call('ZREM', 'packshot:leases', id)
+  redis.call('ZADD', 'packshot:jobs:' .. state, now, id)
+  set(id, { state = state, updated_at = now })
+end
+
+local function offer(id)
+  local lane = 'packshot:waiting:' .. field(id, 'stage') .. ':' .. field(id, 'priority')
+  redis.call('ZADD', lane, field(id, 'created_at'), id)
+end
+
+local function leave_burst(id) redis.call('SREM', 'packshot:burst:' .. field(id, 'source'), id) end
+
+local function close(id, state)
+  enter(id, state)
+  leave_burst(id)
+  if not field(id, 'entry_id') then return end
+  local result = { 'job_id', id, 'state', state, 'type', field(id, 'kind') }
+  for _, name in ipairs({ 'entry_id', 'event_id', 'product_id', 'result', 'error' }) do
+    local value = field(id, name)
+    if value then result[#result + 1] = name; result[#result + 1] = value end
+  end
+  redis.call('XADD', 'packshot:results', 'MAXLEN', args.max_results, '*', unpack(result))
+end
+
+local function postpone(id, seconds)
+  enter(id, 'queued')
+  leave_burst(id)
+  redis.call('ZADD', 'packshot:delayed', now + seconds, id)
+end
+
+local function count_failure(id, cause, final)
+  set(id, { error = cause })
+  local attempts = redis.call('HINCRBY', record(id), 'attempts', 1)
+  if final or attempts >= args.max_attempts then
+    close(id, 'failed')
+    return 'failed'
+  end
+  postpone(id, math.min(args.retry_delay * 2 ^ (attempts - 1), 300))
+  return 'retried'
+end
+
+local function holds_turn(id, turn) return field(id, 'state') == 'running' and tonumber(field(id, 'turn')) == turn end
+local function due(key, before) return redis.call('ZRANGE', key, '-inf', before, 'BYSCORE', 'LIMIT', 0, 500) end
+
+-- The training stage is leased to one job, from its claim until its generation is swapped in.
+local function training_is_taken()
+  local id = redis.call('GET', 'packshot:training')
+  if not id then return false end
+  return field(id, 'state') == 'running' or (field(id, 'state') == 'queued' and field(id, 'stage') == 'indexing')
+end
+
+local steps = {}
+
+function steps.admit()
+  local job = args.job
+  local earlier = job.key and redis.call('GET', 'packshot:key:' .. job.key)
+  if earlier then
+    if field(earlier, 'fingerprint') ~= job.fingerprint then return { 'conflict' } end
+    return { 'duplicate', redis.call('HGETALL', record(earlier)) }
+  end
+  local burst = 'packshot:burst:' .. job.source
+  local priority = job.priority or (redis.call('SCARD', burst) < BURST and 'live' or 'bulk')
+  local open = redis.call('ZCARD', 'packshot:jobs:queued') + redis.call('ZCARD', 'packshot:jobs:running')
+  if open >= args.backlogs[priority] then return { 'busy' } end
+  local last = redis.call('GET', 'packshot:sequence')
+  if args.numbered and not last then return { 'unnumbered' } end
+  if args.rehearsal then return { 'room' } end
+
+  if args.numbered then
+    -- With the clock as a floor, these numbers stay clear of any that an embedded write takes while the service is off.
+    job.sequence = string.format('%.0f', math.max(last + 1, clock[1] * 1e6 + clock[2]))
+    redis.call('SET', 'packshot:sequence', job.sequence)
+  end
+  if not job.priority and priority == 'live' then redis.call('SADD', burst, job.id) end
+  if job.key then redis.call('SET', 'packshot:key:' .. job.key, job.id) end
+  set(job.id, job)
+  set(job.id, { priority = priority, attempts = 0, created_at = now })
+  enter(job.id, 'queued')
+  offer(job.id)
+  return { 'new', redis.call('HGETALL', record(job.id)) }
+end
+
+function steps.number_above()
+  local last = tonumber(redis.call('GET', 'packshot:sequence') or -1)
+  if last < tonumber(args.sequence) then redis.call('SET', 'packshot:sequence', args.sequence) end
+end
+
+function steps.claim()
+  if args.stage == 'training' and training_is_taken() then return {} end
+  local claimed = {}
+  for _, priority in ipairs({ 'live', 'bulk' }) do
+    local lane = 'packshot:waiting:' .. args.stage .. ':' .. priority
+    for _, id in ipairs(redis.call('ZRANGE', lane, 0, args.limit - 1)) do
+      -- A job that went wrong before may be what kills workers, so it must not take others with it.
+      local alone = field(id, 'attempts') ~= '0' or field(id, 'kind') == 'training'
+      if alone and #claimed > 0 then break end
+      redis.call('ZREM', lane, id)
+      enter(id, 'running')
+      redis.call('HINCRBY', record(id), 'turn', 1)
+      redis.call('ZADD', 'packshot:leases', now + args.lease_seconds, id)
+      if args.stage == 'training' then redis.call('SET', 'packshot:training', id) end
+      claimed[#claimed + 1] = redis.call('HGETALL', record(id))
+      if alone then break end
+    end
+    if #claimed > 0 then break end
+  end
+  return claimed
+end
+
+function steps.renew()
+  for id, turn in pairs(args.turns) do
+    if holds_turn(id, turn) then redis.call('ZADD', 'packshot:leases', now + args.lease_seconds, id) end
+  end
+end
+
+function steps.advance()
+  if not holds_turn(args.id, args.turn) then return false end
+  set(args.id, { stage = args.stage, order = args.order })
+  redis.call('HDEL', record(args.id), 'error')
+  enter(args.id, 'queued')
+  offer(args.id)
+  return true
+end
+
+function steps.finish()
+  if not holds_turn(args.id, args.turn) then return false end
+  set(args.id, { result = args.result })
+  redis.call('HDEL', record(args.id), 'error', 'order')
+  close(args.id, 'done')
+  return true
+end
+
+function steps.fail()
+  return holds_turn(args.id, args.turn) and count_failure(args.id, args.error, args.final)
+end
+
+function steps.postpone()
+  if not holds_turn(args.id, args.turn) then return false end
+  set(args.id, { error = args.error })
+  postpone(args.id, args.seconds)
+  return true
+end
+
+function steps.retry()
+  if field(args.id, 'state') ~= 'failed' then return false end
+  set(args.id, { attempts = 0 })
+  redis.call('HDEL', record(args.id), 'error')
+  enter(args.id, 'queued')
+  offer(args.id)
+  return redis.call('HGETALL', record(args.id))
+end
+
+function steps.training_is_open()
+  return training_is_taken() or redis.call('EXISTS', 'packshot:waiting:training:bulk') == 1
+end
+
+function steps.sweep()
+  local abandoned = {}
+  for _, id in ipairs(due('packshot:leases', now)) do
+    count_failure(id, 'its ' .. field(id, 'stage') .. ' worker died or ran out of time')
+    abandoned[#abandoned + 1] = redis.call('HGETALL', record(id))
+  end
+  for _, id in ipairs(due('packshot:delayed', now)) do
+    redis.call('ZREM', 'packshot:delayed', id)
+    offer(id)
+  end
+  for state, seconds in pairs(args.keep_seconds) do
+    for _, id in ipairs(due('packshot:jobs:' .. state, now - seconds)) do
+      local key = field(id, 'key')
+      if key then redis.call('DEL', 'packshot:key:' .. key) end
+      redis.call('DEL', record(id))
+      redis.call('ZREM', 'packshot:jobs:' .. state, id)
+    end
+  end
+  return abandoned
+end
+
+return steps[ARGV[1]]()

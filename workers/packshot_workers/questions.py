@@ -1,0 +1,100 @@
+"""Synchronous queries. They are not durable: the photo is a short-lived Redis key, whose expiry is the deadline."""
+
+import json
+import secrets
+from time import monotonic, time
+from typing import Any
+
+from redis import Redis
+
+from packshot.errors import ImageError, InvalidInput, NotFound, PackshotError
+from packshot_workers.broker import Broker
+from packshot_workers.errors import Busy, Unavailable, redis_errors
+from packshot_workers.jobs.orders import Query
+from packshot_workers.settings import ServiceSettings
+
+_WAITING = "packshot:questions"
+_RESEND_AFTER = 3  # seconds; a second message costs nothing if the first has been answered by its turn
+_ERRORS = {error.__name__: error for error in (ImageError, InvalidInput, NotFound, Unavailable, PackshotError)}
+
+_POST = """#!lua
+redis.set_repl(redis.REPL_NONE)  -- keeps photos out of the append-only file
+local clock = redis.call('TIME')
+local now, id, limit, seconds = clock[1] + clock[2] / 1e6, ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now - seconds)
+if redis.call('ZCARD', KEYS[1]) >= limit then return false end
+redis.call('ZADD', KEYS[1], now, id)
+return redis.call('SET', KEYS[2], ARGV[4], 'PX', math.ceil(seconds * 1000))
+"""
+_REPLY = """#!lua flags=allow-oom
+redis.call('ZREM', KEYS[1], ARGV[1])
+if redis.call('DEL', KEYS[2]) == 0 then return false end
+redis.call('RPUSH', KEYS[3], ARGV[2])
+return redis.call('EXPIRE', KEYS[3], 10)
+"""
+
+
+class Questions:
+    def __init__(self, redis: Redis, broker: Broker, settings: ServiceSettings) -> None:
+        self._redis, self._broker, self._settings = redis, broker, settings
+        self._post, self._reply = redis.register_script(_POST), redis.register_script(_REPLY)
+
+    def ask(self, query: Query, photo: bytes) -> dict[str, Any]:
+        """Wait for a query worker's answer, and raise what it raised."""
+        question_id, timeout = secrets.token_hex(12), self._settings.query_timeout
+        message, deadline = query.model_dump_json(exclude_none=True), monotonic() + timeout
+        with redis_errors():
+            limit = self._settings.max_waiting_queries
+            if not self._post([_WAITING, _photo_key(question_id)], [question_id, limit, timeout, photo]):
+                raise Busy(f"{limit} queries are waiting already", retry_after=1)
+            self._broker.ask(question_id, message)
+            reply = self._wait(question_id, min(deadline, monotonic() + _RESEND_AFTER))
+            if reply is None and monotonic() < deadline:
+                self._broker.ask(question_id, message)  # the worker that took it may have died
+                reply = self._wait(question_id, deadline)
+        if reply is None:
+            raise Unavailable(f"no query worker answered within {timeout:g} seconds")
+        if "error" in reply:
+            raise _ERRORS[reply["error"]](reply["message"])
+        return dict(reply["answer"])
+
+    def waiting(self) -> tuple[int, float]:
+        """How many queries have no answer yet, and the age of the oldest in seconds."""
+        now = time()
+        with redis_errors():
+            asked: Any = self._redis.zrangebyscore(_WAITING, now - self._settings.query_timeout, "inf", withscores=True)
+        return len(asked), max(0.0, now - asked[0][1]) if asked else 0.0
+
+    def photo(self, question_id: str) -> bytes | None:
+        """None if the question has been answered, or nobody waits for it any more."""
+        with redis_errors():
+            photo = self._redis.get(_photo_key(question_id))
+        return photo if isinstance(photo, bytes) else None
+
+    def answer(self, question_id: str, answer: dict[str, Any]) -> bool:
+        """False if it came too late, or second."""
+        return self._send(question_id, {"answer": answer})
+
+    def refuse(self, question_id: str, error: PackshotError) -> None:
+        kind = next(name for name, known in _ERRORS.items() if isinstance(error, known))
+        self._send(question_id, {"error": kind, "message": str(error)})
+
+    def _send(self, question_id: str, reply: dict[str, Any]) -> bool:
+        keys = [_WAITING, _photo_key(question_id), _reply_key(question_id)]
+        with redis_errors():
+            return bool(self._reply(keys, [question_id, json.dumps(reply)]))
+
+    def _wait(self, question_id: str, until: float) -> Any:
+        while (left := until - monotonic()) > 0:
+            # Redis takes a timeout that rounds to 0 as endless.
+            if popped := self._redis.blpop([_reply_key(question_id)], max(0.01, min(left, _RESEND_AFTER))):
+                return json.loads(popped[1])
+        return None
+
+
+def _photo_key(question_id: str) -> str:
+    return f"packshot:photo:{question_id}"
+
+
+def _reply_key(question_id: str) -> str:
+    return f"packshot:reply:{question_id}"

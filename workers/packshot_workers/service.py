@@ -1,0 +1,175 @@
+"""The front door of the service: what the HTTP API and the event consumer call, and what the workers share."""
+
+import asyncio
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+from threading import Lock
+from time import monotonic
+from typing import Any
+
+from packshot import images
+from packshot.errors import InvalidInput, StoreError
+from packshot.store import Store
+from packshot.store.originals import Originals, content_key
+from packshot_workers import redis_server
+from packshot_workers.broker import Broker
+from packshot_workers.errors import Unavailable, UnsafeRedis, redis_errors, storage_errors
+from packshot_workers.jobs.ledger import Ledger, new_job_id
+from packshot_workers.jobs.orders import Edit, Order, Priority, Query, Upkeep
+from packshot_workers.jobs.records import Job
+from packshot_workers.jobs.roster import Roster
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.metrics import Metrics
+from packshot_workers.questions import Questions
+from packshot_workers.scratch import Scratch
+from packshot_workers.settings import ServiceSettings
+
+_REDIS_START_SECONDS = 30
+
+
+class Service:
+    """Safe from many threads. Make it after a fork, not before. It connects on first use."""
+
+    def __init__(self, settings: ServiceSettings) -> None:
+        self.settings = settings
+        self.redis = redis_server.connect(settings)
+        self.broker = Broker(settings)
+        self.jobs = Ledger(self.redis, settings)
+        self.questions = Questions(self.redis, self.broker, settings)
+        self.roster = Roster(self.redis, settings.lease_seconds)
+        self.metrics = Metrics(self.redis)
+        self.originals = Originals(settings.storage("originals"))
+        self.scratch = Scratch(settings.storage("scratch"))
+        # More threads than queries may wait, so that one past the limit is refused at once.
+        self._askers = ThreadPoolExecutor(settings.max_waiting_queries + 8, "ask")
+        self._store: Store | None = None
+        self._opening = Lock()
+
+    def submit(self, order: Order, *, key: str | None = None, priority: Priority | None = None) -> Job:
+        """Accept a job. On return it is on disk, and will end as done or failed whatever is killed meanwhile.
+
+        Without a priority it is live, unless it is one of a burst. The same `key` again returns the same job.
+        """
+        with redis_errors():
+            redis_server.check_room(self.redis)
+        return self.accept(order, "requests", key, priority)[0]
+
+    def accept(
+        self, order: Order, source: str, key: str | None, priority: Priority | None, notes: Mapping[str, str] = {}
+    ) -> tuple[Job, bool]:
+        """Submit even to a full Redis, with `notes` added to the record. Also tells whether the job is new."""
+        order, job_id = order.model_copy(deep=True), new_job_id()
+        uploads = [(image, image.data) for image in order.all_images() if image.data is not None]
+        for image, data in uploads:
+            size = images.check(data)
+            if image.region:
+                image.region.box(size)
+            image.content = content_key(data)
+        record = {**_record_of(order, key, priority), **notes, "id": job_id, "source": source}
+        numbered = isinstance(order, Edit)
+
+        # The rehearsal keeps refused and repeated requests from filling the disk.
+        job = self.jobs.admit(record, numbered=numbered, rehearsal=True) if uploads else None
+        if job is None:
+            for _, data in uploads:
+                self.keep(order, job_id, data)
+            job = self.jobs.admit(record, numbered=numbered)
+            assert job is not None
+        if job.id == job_id:
+            self.broker.wake(job.stage)
+        with redis_errors():
+            redis_server.wait_until_written(self.redis)
+        return job, job.id == job_id
+
+    def keep(self, order: Order, job_id: str, data: bytes) -> str:
+        """Store an image of this order: a reference for good, a photo for as long as its job."""
+        if not isinstance(order, Edit):
+            return self.scratch.put(job_id, data)
+        with storage_errors():
+            return self.originals.put(data)
+
+    def retry(self, job_id: str) -> Job:
+        job = self.jobs.retry(job_id)
+        self.broker.wake(job.stage)
+        with redis_errors():
+            redis_server.wait_until_written(self.redis)
+        return job
+
+    async def wait_async(self, job_id: str, seconds: float) -> Job:
+        """The job once it has ended, or as it is after this many seconds."""
+        started = monotonic()
+        while True:
+            job = await asyncio.to_thread(self.jobs.get, job_id)
+            waited = monotonic() - started
+            if job.ended or waited >= seconds:
+                return job
+            await asyncio.sleep(min(0.01 + waited / 10, 0.25, seconds - waited))
+
+    def ask(self, query: Query) -> dict[str, Any]:
+        """Answer a query now, ahead of every queued one."""
+        photo = b""
+        for image in query.all_images():
+            if image.data is None:
+                raise InvalidInput("a photo by URL can only be recognised as a job")
+            images.check(photo := image.data)
+            image.content = "attached"
+        return self.questions.ask(query, photo)
+
+    async def ask_async(self, query: Query) -> dict[str, Any]:
+        return await asyncio.get_running_loop().run_in_executor(self._askers, self.ask, query)
+
+    def reading(self) -> Store:
+        """This host's store."""
+        with self._opening:
+            if self._store is None:
+                try:
+                    self._store = Store(self.settings.store, originals=self.settings.storage("originals"), create=False)
+                except StoreError as error:
+                    raise Unavailable(f"the catalog is not ready: {error}") from error
+            return self._store
+
+    def queues(self) -> dict[str, tuple[int, float]]:
+        """Each queue's depth, and the age in seconds of its oldest entry."""
+        return {**{stage.value: self.jobs.waiting(stage) for stage in Stage}, "interactive": self.questions.waiting()}
+
+    def problems(self) -> list[str]:
+        """Why the service is not ready; nothing if it is."""
+        try:
+            with redis_errors():
+                redis_server.check_safety(self.redis)
+                redis_server.check_room(self.redis)
+                return [f"no {stage} worker is running" for stage in self.roster.unstaffed()]
+        except (Unavailable, UnsafeRedis) as error:
+            return [str(error)]
+
+    def report_health(self) -> None:
+        if self.settings.health_file:
+            self.settings.health_file.touch()
+
+    def check_redis(self) -> None:
+        """Call at start: waits for Redis to come up, and raises UnsafeRedis if it could lose accepted jobs."""
+        redis_server.wait_until_up(self.redis, _REDIS_START_SECONDS)
+        with redis_errors():
+            redis_server.check_safety(self.redis)
+
+
+def _record_of(order: Order, key: str | None, priority: Priority | None) -> dict[str, str]:
+    text = order.model_dump_json(exclude_none=True)
+    record = {"kind": order.kind, "order": text, "stage": _first_stage(order).value}
+    if product_id := getattr(order, "product_id", None):
+        record["product_id"] = product_id
+    if priority := "bulk" if isinstance(order, Upkeep) else priority:
+        record["priority"] = priority
+    if key is not None:
+        record |= {"key": sha256(key.encode()).hexdigest(), "fingerprint": sha256(text.encode()).hexdigest()}
+    return record
+
+
+def _first_stage(order: Order) -> Stage:
+    if isinstance(order, Upkeep):
+        return Stage.TRAINING
+    if any(image.content is None for image in order.all_images()):
+        return Stage.WEIGHTING  # which fetches, so that a slow source never holds up a query or the writer
+    # Indexing looks at a change first, because only the store knows which images need their features extracted.
+    return Stage.INDEXING if isinstance(order, Edit) else Stage.QUERY
