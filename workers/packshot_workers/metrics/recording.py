@@ -49,25 +49,22 @@ class Metrics:
         self._redis = redis
 
     def stage_ran(self, stage: str, seconds: float) -> None:
-        self._add(STAGE_TIME.observe(seconds, stage))
+        self.add(STAGE_TIME.observe(seconds, stage))
 
     def job_ended(self, kind: str, outcome: str, seconds: float) -> None:
         """`outcome` is done, superseded, failed, or retried for an attempt that another will follow."""
         timing = {} if outcome == "retried" else JOB_TIME.observe(seconds, kind)
-        self._add(JOBS.increment(kind, outcome) | timing)
+        self.add(JOBS.increment(kind, outcome) | timing)
 
     def change_searchable(self, seconds: float, lane: str = "live") -> None:
-        self._add(LAG.observe(seconds, lane))
+        self.add(LAG.observe(seconds, lane))
 
     def recognised(self, recognition: Recognition) -> None:
         best = recognition.candidates[0].confidence if recognition.candidates else 0.0
-        self._add(RECOGNITIONS.increment(recognition.status) | CONFIDENCE.observe(best, recognition.status))
+        self.add(RECOGNITIONS.increment(recognition.status) | CONFIDENCE.observe(best, recognition.status))
 
     def event_read(self, outcome: str) -> None:
-        self._add(EVENTS.increment(outcome))
-
-    def request_answered(self, method: str, route: str, code: int, seconds: float) -> None:
-        self._add(REQUESTS.increment(method, route, str(code)) | REQUEST_TIME.observe(seconds, method, route))
+        self.add(EVENTS.increment(outcome))
 
     def catalog_is(self, info: Info) -> None:
         with self._recording() as pipeline:
@@ -78,7 +75,7 @@ class Metrics:
         with self._recording() as pipeline:
             pipeline.hset(REPLICAS_KEY, name, json.dumps([changes_behind, time()]))
 
-    def _add(self, increments: Increments) -> None:
+    def add(self, increments: Increments) -> None:
         with self._recording() as pipeline:
             for field, amount in increments.items():
                 pipeline.hincrbyfloat(TOTALS_KEY, field, amount)

@@ -1,0 +1,62 @@
+"""The application: routes, middleware and error handling, put together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+
+from packshot_workers.api import keys
+from packshot_workers.api.access import Key, RateLimit, any_key
+from packshot_workers.api.admission import Admission
+from packshot_workers.api.paths import UnambiguousPaths
+from packshot_workers.api.problems import answer_errors_with_problems, problem_responses
+from packshot_workers.api.request_metrics import CountRequests, RequestTotals
+from packshot_workers.api.routes import catalog, console, evaluations, images, jobs, probes, products, queries
+from packshot_workers.service import Service
+from packshot_workers.settings import ServiceSettings
+
+
+def create_app(service: Service) -> FastAPI:
+    totals = RequestTotals(service.metrics)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        sending = asyncio.create_task(totals.keep_sending())
+        yield
+        sending.cancel()
+        await totals.send()
+
+    app = FastAPI(
+        title="packshot",
+        summary="Visual product recognition",
+        version=version("packshot"),
+        lifespan=lifespan,
+        responses=problem_responses(),
+        generate_unique_id_function=lambda route: route.name,
+        # A redirect from `.../images/` could turn a request about an image with an empty id into one about another.
+        redirect_slashes=False,
+        # These two pages load their scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.service = service
+    app.state.keys = _keys(service.settings)
+    app.state.request_totals = totals
+
+    for resource in (queries, products, images, jobs, evaluations, catalog, console):
+        app.include_router(resource.router, dependencies=[Depends(any_key)])
+    app.include_router(probes.router)
+    app.include_router(console.pages)
+
+    answer_errors_with_problems(app)
+    app.add_middleware(UnambiguousPaths)
+    app.add_middleware(Admission)
+    app.add_middleware(CountRequests, totals=totals)
+    return app
+
+
+def _keys(settings: ServiceSettings) -> list[Key]:
+    secrets = {True: keys.change_key(settings), False: keys.query_key(settings)}
+    return [Key(secret, may_change, RateLimit(settings.rate_limit)) for may_change, secret in secrets.items() if secret]

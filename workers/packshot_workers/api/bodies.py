@@ -1,0 +1,153 @@
+"""Reading request bodies, within limits that hold while they stream in.
+
+FastAPI would read a declared body whole, and before the key is checked. So routes call these functions instead, and
+describe their bodies to OpenAPI with `json_spec` and `image_spec`.
+"""
+
+import base64
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel
+from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from packshot.errors import ImageError, InvalidInput
+from packshot.image_files import MAX_BYTES
+from packshot_workers.api.problems import Refusal
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_JSON_BYTES = 2 * 2**20  # a body without an image; the fullest labels, escaped, take 1.2 MB
+MAX_JSON_VALUES = 50_000  # parsed, a value takes many times the bytes that it was sent in
+_MAX_MULTIPART_BYTES = MAX_BYTES + 2**20
+MAX_BASE64_BYTES = MAX_BYTES * 7 // 5  # a third more, and room for line breaks
+
+JSON, MULTIPART = "application/json", "multipart/form-data"
+BINARY_SCHEMA = {"type": "string", "format": "binary"}
+BASE64_SCHEMA = {"type": "string", "contentEncoding": "base64", "description": "Base64, or a data: URL"}
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    data: bytes  # empty if no image came
+    filename: str | None = None
+
+    def required(self) -> bytes:
+        if not self.data:
+            raise ImageError("no image came: send it as the body, as the multipart file 'image', or as base64 in JSON")
+        return self.data
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+
+async def read_json(request: Request, limit: int = MAX_JSON_BYTES) -> dict[str, Any]:
+    """The body as a JSON object, whatever type it was declared as. An empty body is an empty object."""
+    body = await _read(request, limit)
+    if len(body) > MAX_JSON_BYTES and body.count(b",") > MAX_JSON_VALUES:
+        raise Refusal(413, f"the body holds more than {MAX_JSON_VALUES} JSON values")
+    try:
+        fields = json.loads(body or b"{}")
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"the body is not valid JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InvalidInput("the body must be a JSON object")
+    return fields
+
+
+@asynccontextmanager
+async def read_form(request: Request, limit: int, max_parts: int) -> AsyncIterator[FormData]:
+    parser = MultiPartParser(request.headers, _stream(request, limit), max_files=max_parts, max_fields=max_parts)
+    try:
+        form = await parser.parse()
+    except (MultiPartException, ValueError) as error:
+        raise Refusal(400, f"the multipart body cannot be read: {error}") from None
+    try:
+        yield form
+    finally:
+        await form.close()
+
+
+async def read_image(request: Request, options: Model) -> tuple[Upload, Model]:
+    """The image, and the query's options overlaid with any that the body holds."""
+    if media_type(request) == JSON:
+        fields = await read_json(request, MAX_BASE64_BYTES)
+        image = Upload(from_base64(fields.pop("image", "")))
+    elif media_type(request) == MULTIPART:
+        async with read_form(request, _MAX_MULTIPART_BYTES, max_parts=1000) as form:
+            image, fields = await _image_and_fields(form)
+    else:
+        return Upload(await _read(request, MAX_BYTES)), options
+    return image, options.model_validate(options.model_dump(exclude_defaults=True) | fields)
+
+
+def from_base64(text: object) -> bytes:
+    if not isinstance(text, str):
+        raise InvalidInput("'image' must be a string of base64")
+    if text.startswith("data:"):
+        text = text.partition(",")[2]
+    try:
+        # Lenient about line breaks, the URL-safe alphabet and missing padding, as encoders differ in all three.
+        return base64.urlsafe_b64decode(text + "==")
+    except ValueError:
+        raise ImageError("'image' is not valid base64") from None
+
+
+async def read_part(part: UploadFile | str) -> Upload:
+    if isinstance(part, str):
+        raise InvalidInput("the field 'image' must be a file, as in: curl -F image=@photo.jpg")
+    return Upload(await part.read(), part.filename)
+
+
+def json_spec(model: type[BaseModel]) -> dict[str, Any]:
+    return body_spec({JSON: model.model_json_schema()})
+
+
+def image_spec(options: type[BaseModel], *, required: bool = True) -> dict[str, Any]:
+    def with_image(image: dict[str, str]) -> dict[str, Any]:
+        properties = {"image": image, **options.model_json_schema()["properties"]}
+        return {"type": "object", "properties": properties, "required": ["image"] if required else []}
+
+    schemas = {
+        "application/octet-stream": BINARY_SCHEMA,
+        MULTIPART: with_image(BINARY_SCHEMA),
+        JSON: with_image(BASE64_SCHEMA),
+    }
+    return body_spec(schemas, required=required)
+
+
+def body_spec(schemas: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
+    content = {media: {"schema": schema} for media, schema in schemas.items()}
+    return {"requestBody": {"required": required, "content": content}}
+
+
+async def _image_and_fields(form: FormData) -> tuple[Upload, dict[str, Any]]:
+    images = form.getlist("image")
+    if len(images) > 1:
+        raise InvalidInput(f"send one image a request, not {len(images)}")
+    fields = {name: form.getlist(name) if name == "filter" else form[name] for name in form if name != "image"}
+    if stray := [name for name in fields if isinstance(form[name], UploadFile)]:
+        raise InvalidInput(f"the file must be in the field 'image', not {stray[0]!r}")
+    return await read_part(images[0]) if images else Upload(b""), fields
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in _stream(request, limit)])
+
+
+async def _stream(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+    too_large = f"the body is larger than the limit of {limit // 2**20} MB"
+    if int(request.headers.get("Content-Length", 0)) > limit:
+        raise Refusal(413, too_large)
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > limit:
+            raise Refusal(413, too_large)
+        yield chunk

@@ -1,0 +1,46 @@
+"""What routes share: the service, and the way to hand it a job."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+
+from packshot_workers.jobs.orders import Order, Priority
+from packshot_workers.service import Service
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+
+
+@dataclass(frozen=True, slots=True)
+class Submitter:
+    service: Service
+    idempotency_key: str | None
+
+    async def __call__(self, order: Order, *, bulk: bool = False) -> Response:
+        priority: Priority | None = "bulk" if bulk else None
+        job = await run_in_threadpool(self.service.submit, order, key=self.idempotency_key, priority=priority)
+        return accepted(job.id)
+
+
+async def _submitter(
+    service: TheService,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=200, description="The same request with the same key gives the same job")
+    ] = None,
+) -> Submitter:
+    return Submitter(service, idempotency_key or None)
+
+
+Submit = Annotated[Submitter, Depends(_submitter)]
+
+
+def accepted(job_id: str) -> Response:
+    return JSONResponse({"job_id": job_id}, 202, {"Location": f"/v1/jobs/{job_id}"})

@@ -1,0 +1,107 @@
+"""What callers send: path ids, options and JSON bodies."""
+
+from typing import Annotated, Any
+
+from fastapi import Path
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from packshot.products import Region, checked_id, parse_filter
+from packshot_workers.jobs.records import State
+
+
+def _filter_terms(value: Any) -> Any:
+    """JSON may also give a filter as one term, or as an object of values or of lists of values."""
+    if isinstance(value, dict):
+        lists = {key: values if isinstance(values, list) else [values] for key, values in value.items()}
+        if not all(values and all(isinstance(each, str) for each in values) for values in lists.values()):
+            raise ValueError("each key needs a string or a list of strings")
+        return [f"{key}={each}" for key, values in lists.items() for each in values]
+    return [value] if isinstance(value, str) else value or []
+
+
+def _region_text(value: Any) -> Any:
+    """JSON may also give a region as four numbers, or as the object that a product's listing shows."""
+    if isinstance(value, dict):
+        value = [value.get(name) for name in ("x", "y", "width", "height")]
+    return ",".join(map(str, value)) if isinstance(value, list) else value
+
+
+Id = Annotated[str, AfterValidator(checked_id)]
+ProductId = Annotated[Id, Path(description="Up to 250 bytes, with no slash and no control character")]
+ImageId = Annotated[str, AfterValidator(lambda text: checked_id(text, "image id")), Path()]
+SetName = Annotated[str, AfterValidator(lambda text: checked_id(text, "name")), Path()]
+
+
+class Input(BaseModel):
+    # A misspelt option must not pass in silence: a dropped filter would give a wrong answer.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Filtered(Input):
+    filter: Annotated[list[str], BeforeValidator(_filter_terms)] = Field(
+        [], description="`key=value` terms on labels. A repeated key accepts any of its values."
+    )
+
+    def wanted(self) -> dict[str, list[str] | str] | None:
+        return {**parse_filter(self.filter)} or None
+
+
+class ProductQuery(Filtered):
+    after: str = Field("", max_length=250, description="The `next` of the page before")
+    limit: int = Field(100, ge=1, le=1000)
+    search: str = Field("", max_length=1000, description="Text that the id, the name or a label holds")
+    review: bool = Field(False, description="Only products with no image, a low rating or a look-alike")
+
+
+class ProductFields(Input):
+    name: str | None = Field(None, description="Left as it is if absent")
+    labels: dict[str, str] | None = Field(None, description="Replaces all labels; left as they are if absent")
+
+
+class ChangeOptions(Input):
+    bulk: bool = Field(False, description="Part of an import: live changes go first")
+
+
+class ImageOptions(ChangeOptions):
+    region: Annotated[str | None, BeforeValidator(_region_text)] = Field(
+        None, description="`x,y,width,height` of the product, in pixels of the upright image or in fractions of it"
+    )
+
+    def parsed_region(self) -> Region | None:
+        return Region.parse(self.region) if self.region else None
+
+
+class RecognitionOptions(Filtered):
+    all: bool = Field(False, description="Every product in the photo, and each copy")
+    product: Id | None = Field(None, description="Only ask whether the photo shows this product")
+
+
+class ExplanationOptions(Input):
+    product: Id
+
+
+class SimilarOptions(Filtered):
+    k: int = Field(10)
+    descriptor: str = "default"
+    predict: str | None = Field(None, description="A label whose likely value to predict for the photo")
+    product_id: Id | None = Field(None, description="Search by this product's image, in place of a photo")
+    image_id: Id | None = Field(None, description="Which of its images; the first if absent")
+
+
+class FeedbackFields(Input):
+    product_id: Id | None = Field(description="What the photo showed; null if it was none of the catalog's products")
+
+
+class LabelledPhoto(Input):
+    image: str
+    product_id: Id | None
+
+
+class LabelledPhotos(Input):
+    photos: list[LabelledPhoto]
+
+
+class JobQuery(Input):
+    state: State | None = None
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=10**9)

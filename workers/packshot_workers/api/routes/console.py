@@ -1,0 +1,70 @@
+"""The console's files, and the two routes that only it needs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+from fastapi.responses import FileResponse
+
+from packshot.errors import NotFound
+from packshot.sources.folders import photos_in
+from packshot_workers.api.access import Key, any_key
+from packshot_workers.api.answers import Session
+from packshot_workers.api.bodies import BINARY_SCHEMA
+from packshot_workers.api.dependencies import TheService
+
+router = APIRouter(tags=["console"])
+pages = APIRouter(include_in_schema=False)
+
+_FOLDER = Path(__file__).parents[2] / "console"
+# Fixed here because browsers refuse a module of another type, and the system's table of types can be wrong.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES}
+_HEADERS = {
+    # Trusted Types with no policy: the browser refuses to parse any string as markup, so users' text stays text.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+_MAX_SAMPLES = 12
+
+
+@pages.get("/")
+async def index() -> Response:
+    return await console_file("index.html")
+
+
+@pages.get("/console/{name:path}")
+async def console_file(name: str) -> Response:
+    if name not in _FILES:
+        raise NotFound("the console has no such file")
+    return FileResponse(_FILES[name], headers=_HEADERS, media_type=_MEDIA_TYPES[_FILES[name].suffix])
+
+
+@router.get("/v1/session")
+def get_session(service: TheService, key: Annotated[Key, Depends(any_key)]) -> Session:
+    """Check a key."""
+    return Session(may_change=key.may_change, samples=len(_samples(service)))
+
+
+@router.get(
+    "/v1/samples/{number}",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {"schema": BINARY_SCHEMA}}}},
+)
+def get_sample(service: TheService, number: int) -> Response:
+    """A photo of PACKSHOT_DEMO_PHOTOS, counted from 0."""
+    samples = _samples(service)
+    if not 0 <= number < len(samples):
+        raise NotFound(f"there is no sample photo {number}")
+    return FileResponse(samples[number])
+
+
+def _samples(service: TheService) -> list[Path]:
+    folder = service.settings.demo_photos
+    return photos_in([folder])[:_MAX_SAMPLES] if folder and folder.is_dir() else []

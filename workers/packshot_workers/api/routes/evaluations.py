@@ -1,0 +1,82 @@
+"""Labelled sets that the service scores itself on."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from packshot.errors import InvalidInput
+from packshot.products import checked_id
+from packshot_workers.api import bodies
+from packshot_workers.api.access import MAY_CHANGE
+from packshot_workers.api.answers import Accepted, EvaluationList
+from packshot_workers.api.dependencies import Submit, TheService
+from packshot_workers.api.inputs import LabelledPhotos, SetName
+from packshot_workers.jobs.orders import Evaluate
+from packshot_workers.labelled_sets import MAX_PHOTOS, LabelledSet, LabelledSets
+
+router = APIRouter(tags=["evaluations"])
+
+MAX_SET_BYTES = 180 * 2**20
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _array(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": 1, "maxItems": MAX_PHOTOS}
+
+
+_BODY = bodies.body_spec(
+    {
+        bodies.MULTIPART: _object(image=_array(bodies.BINARY_SCHEMA), product_id=_array({"type": "string"})),
+        bodies.JSON: _object(
+            photos=_array(_object(image=bodies.BASE64_SCHEMA, product_id={"type": ["string", "null"]}))
+        ),
+    }
+)
+
+
+@router.put(
+    "/v1/evaluations/{name}", status_code=202, response_model=Accepted, dependencies=MAY_CHANGE, openapi_extra=_BODY
+)
+async def put_evaluation(request: Request, service: TheService, submit: Submit, name: SetName) -> Response:
+    """Register or replace a set; the job scores it. An empty or null `product_id` marks a photo of no known product."""
+    photos = await _read_photos(request)
+    await run_in_threadpool(_sets(service).register, name, photos)
+    return await submit(Evaluate(name=name))
+
+
+@router.get("/v1/evaluations")
+def list_evaluations(service: TheService) -> EvaluationList:
+    return EvaluationList(evaluations=_sets(service).all())
+
+
+@router.get("/v1/evaluations/{name}")
+def get_evaluation(service: TheService, name: SetName) -> LabelledSet:
+    """The set's latest figures."""
+    return _sets(service).get(name)
+
+
+@router.delete("/v1/evaluations/{name}", status_code=204, dependencies=MAY_CHANGE)
+def delete_evaluation(service: TheService, name: SetName) -> None:
+    _sets(service).delete(name)
+
+
+def _sets(service: TheService) -> LabelledSets:
+    return LabelledSets(service.redis, service.settings.storage("evaluations"))
+
+
+async def _read_photos(request: Request) -> list[tuple[bytes, str | None]]:
+    if bodies.media_type(request) != bodies.MULTIPART:
+        listed = LabelledPhotos.model_validate(await bodies.read_json(request, bodies.MAX_BASE64_BYTES))
+        return [(bodies.from_base64(photo.image), photo.product_id) for photo in listed.photos]
+    async with bodies.read_form(request, MAX_SET_BYTES, max_parts=MAX_PHOTOS) as form:
+        files, truths = form.getlist("image"), [each for each in form.getlist("product_id") if isinstance(each, str)]
+        if len(files) != len(truths):
+            raise InvalidInput(f"each 'image' needs one 'product_id', but there are {len(files)} and {len(truths)}")
+        return [
+            ((await bodies.read_part(file)).data, checked_id(truth) if truth else None)
+            for file, truth in zip(files, truths, strict=True)
+        ]

@@ -1,0 +1,47 @@
+"""Jobs, and the queues that they wait in."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from packshot_workers.api.access import MAY_CHANGE
+from packshot_workers.api.answers import Accepted, JobAnswer, JobPage, Queue, Workload
+from packshot_workers.api.dependencies import TheService, accepted
+from packshot_workers.api.inputs import JobQuery
+from packshot_workers.jobs.records import Job
+
+router = APIRouter(tags=["jobs"])
+
+MAX_WAIT_SECONDS = 300
+
+
+# The list shows other callers' recognitions, so the query key may not read it.
+@router.get("/v1/jobs", dependencies=MAY_CHANGE)
+def list_jobs(service: TheService, query: Annotated[JobQuery, Query()]) -> JobPage:
+    return JobPage(jobs=list(map(_answer, service.jobs.list(query.state, query.limit, query.offset))))
+
+
+@router.get("/v1/jobs/{job_id}")
+async def get_job(
+    service: TheService,
+    job_id: str,
+    wait: Annotated[float, Query(ge=0, description="Seconds to wait for its end; at most 300 are waited")] = 0,
+) -> JobAnswer:
+    """A change that is `done` is searchable."""
+    return _answer(await service.wait_async(job_id, min(wait, MAX_WAIT_SECONDS)))
+
+
+@router.post("/v1/jobs/{job_id}/retry", status_code=202, response_model=Accepted, dependencies=MAY_CHANGE)
+def retry_job(service: TheService, job_id: str) -> Response:
+    """Queue a failed job again. It keeps its id, and its place in the order of changes."""
+    return accepted(service.retry(job_id).id)
+
+
+@router.get("/v1/queues", dependencies=MAY_CHANGE)
+def get_queues(service: TheService) -> Workload:
+    queues = {stage: Queue(depth=depth, oldest_seconds=age) for stage, (depth, age) in service.queues().items()}
+    return Workload(queues=queues, jobs=service.jobs.counts())
+
+
+def _answer(job: Job) -> JobAnswer:
+    return JobAnswer(job_id=job.id, **job.public())

@@ -1,0 +1,71 @@
+"""Questions about a photo: which product, why, and what is like it."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from packshot.errors import InvalidInput
+from packshot_workers.api.answers import Accepted, ExplanationAnswer, RecognitionAnswer, SimilarAnswer
+from packshot_workers.api.bodies import image_spec, json_spec, read_image, read_json
+from packshot_workers.api.dependencies import Submit, TheService
+from packshot_workers.api.inputs import ExplanationOptions, FeedbackFields, RecognitionOptions, SimilarOptions
+from packshot_workers.feedback import Feedback, Verdict
+from packshot_workers.jobs.orders import Explain, Image, Predict, Recognize, Similar
+
+router = APIRouter(tags=["queries"])
+
+
+@router.post(
+    "/v1/recognitions",
+    response_model=RecognitionAnswer,
+    responses={202: {"model": Accepted, "description": "With `Prefer: respond-async`; the job's result is the answer"}},
+    openapi_extra=image_spec(RecognitionOptions),
+)
+async def recognize(
+    request: Request,
+    service: TheService,
+    submit: Submit,
+    options: Annotated[RecognitionOptions, Query()],
+    prefer: Annotated[str, Header(description="`respond-async` makes it a durable job")] = "",
+) -> Any:
+    """Which product the photo shows, and where."""
+    upload, options = await read_image(request, options)
+    photo = Image(data=upload.required())
+    order = Recognize(photo=photo, all=options.all, filter=options.wanted(), product=options.product)
+    if "respond-async" in prefer.lower():
+        response = await submit(order)
+        response.headers["Preference-Applied"] = "respond-async"
+        return response
+    return await service.ask_async(order) | {"photo": upload.filename}
+
+
+@router.post("/v1/recognitions/{recognition_id}/feedback", openapi_extra=json_spec(FeedbackFields))
+async def give_feedback(request: Request, service: TheService, recognition_id: str) -> Verdict:
+    """Say what the photo showed, within 7 days. Each recognition counts once, with its latest feedback."""
+    fields = FeedbackFields.model_validate(await read_json(request))
+    return await run_in_threadpool(Feedback(service.redis).give, recognition_id, fields.product_id)
+
+
+@router.post("/v1/explanations", response_model=ExplanationAnswer, openapi_extra=image_spec(ExplanationOptions))
+async def explain(request: Request, service: TheService, options: Annotated[ExplanationOptions, Query()]) -> Any:
+    """The keypoints of the product's best-fitting image, their weights, and where the photo shows them."""
+    upload, options = await read_image(request, options)
+    return await service.ask_async(Explain(photo=Image(data=upload.required()), product_id=options.product))
+
+
+@router.post("/v1/similar", response_model=SimilarAnswer, openapi_extra=image_spec(SimilarOptions, required=False))
+async def similar(request: Request, service: TheService, options: Annotated[SimilarOptions, Query()]) -> Any:
+    """The catalog images most like a photo, or most like another catalog image."""
+    upload, options = await read_image(request, options)
+    if options.product_id and (upload.data or options.predict):
+        raise InvalidInput("product_id searches by a catalog image, so it goes with neither a photo nor predict")
+    if options.image_id and not options.product_id:
+        raise InvalidInput("image_id needs product_id")
+    photo = None if options.product_id else Image(data=upload.required())
+    search = Similar(photo=photo, filter=options.wanted(), **options.model_dump(exclude={"filter", "predict"}))
+    answer = await service.ask_async(search) | {"photo": upload.filename}
+    if photo and options.predict:
+        prediction = Predict(photo=photo, label=options.predict, descriptor=options.descriptor)
+        answer["prediction"] = await service.ask_async(prediction)
+    return answer

@@ -1,0 +1,26 @@
+"""Running the API as a process."""
+
+import uvicorn
+
+from packshot_workers import logs
+from packshot_workers.api.app import create_app
+from packshot_workers.service import Service
+from packshot_workers.settings import ServiceSettings
+
+
+def run(settings: ServiceSettings) -> None:
+    """Serve until Ctrl-C or SIGTERM."""
+    logs.configure(settings)
+    service = Service(settings)
+    app = create_app(service)
+    service.check_redis()
+    uvicorn.run(
+        app,
+        host=settings.host,
+        port=settings.port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than a proxy's usual 60 s, so that the proxy is the one to hang up
+        timeout_graceful_shutdown=3,  # a long wait for a job must not hold up the stop
+    )

@@ -1,0 +1,90 @@
+// The answer beside the photo: the matches, the runners-up, or similar products.
+
+import { call, productPath } from "../api.js";
+import { openProduct } from "../catalog/product.js";
+import { h } from "../dom.js";
+import { referencePicture } from "../pictures.js";
+import { button, counted } from "../widgets.js";
+import { feedbackPanel } from "./feedback.js";
+import { openWhy } from "./why.js";
+
+const RUNNERS_UP = 3;
+const SIMILAR_SHOWN = 8;
+const VERDICTS = {
+  match: ["span.badge.good", "Match"],
+  ambiguous: ["span.badge.warn", "Ambiguous", "It is in the catalog, but this photo cannot tell these apart."],
+  unknown: ["span.badge", "Unknown", "No product of the catalog fits this photo."],
+};
+
+export async function answerCard(photo, recognition) {
+  const { status, matches } = recognition;
+  const [badge, verdict, meaning] = VERDICTS[status];
+  const others = recognition.candidates.filter((each) => !matches.some((match) => match.product_id === each.product_id));
+  const candidates = await withProducts(others.slice(0, RUNNERS_UP));
+  const similar = status === "unknown" ? await similarProducts(photo) : [];
+  const heading = h("div.row", {}, h(badge, {}, verdict), matches.length > 1 && h("span.soft", {}, `${matches.length} found`));
+  const rows = candidates.map((candidate) => candidateRow(photo, candidate));
+  return h(
+    "div.card.stack.divided",
+    {},
+    h("div.stack", {}, heading, meaning && h("p", {}, meaning), matches.map((match, index) => matchRow(photo, match, matches.length > 1 && index + 1))),
+    similar.length > 0 && section("Similar products", h("div.tiles.little", {}, similar.map(similarTile))),
+    status !== "unknown" && rows.length > 0 && section(status === "match" ? "Runners-up" : "Candidates", rows),
+    feedbackPanel(photo, recognition, candidates),
+  );
+}
+
+function matchRow(photo, match, number) {
+  const labels = Object.entries(match.labels).map(([key, value]) => h("span.badge", {}, `${key}: ${value}`));
+  const details = h(
+    "div.stack.tight",
+    {},
+    h("h2", {}, number && `${number}. `, h("bdi", {}, match.name)),
+    match.name !== match.product_id && h("p.soft.small", {}, match.product_id),
+    h("div.row", {}, labels),
+    h("div.row.apart", {}, h("span", {}, h("span.figure", {}, percent(match.confidence)), " confidence"), whyButton(photo, match)),
+    h("progress", { value: match.confidence, "aria-hidden": "true" }),
+    h("p.soft.small", {}, `${counted(match.inliers, "keypoint")} agree`),
+  );
+  return h("div.match", {}, referencePicture(match.product_id, match.image_id), details);
+}
+
+function candidateRow(photo, candidate) {
+  return h(
+    "div.candidate",
+    {},
+    referencePicture(candidate.product_id, candidate.images[0]?.image_id),
+    h("span.clamp", {}, candidate.name),
+    h("div.row", {}, h("span.figure", {}, percent(candidate.confidence)), whyButton(photo, candidate, "quiet")),
+  );
+}
+
+function similarTile(product) {
+  const content = [referencePicture(product.product_id, product.image_id), h("span.small.clamp", {}, product.name)];
+  return button(content, () => openProduct(product.product_id), "tile");
+}
+
+function whyButton(photo, product, look) {
+  return photo.width > 0 && button("Why?", () => openWhy(photo, product), look);
+}
+
+async function similarProducts(photo) {
+  const { results } = await call("POST", "similar", { file: photo.file, query: { k: 10 * SIMILAR_SHOWN } });
+  const nearestOfEach = results.filter((each, index) => index === results.findIndex((other) => other.product_id === each.product_id));
+  return withProducts(nearestOfEach.slice(0, SIMILAR_SHOWN));
+}
+
+/** Each entry with its product's fields. A product that has just been deleted is shown by its id. */
+function withProducts(entries) {
+  const lookUp = (entry) => call("GET", productPath(entry.product_id)).catch(() => ({ name: entry.product_id, images: [] }));
+  return Promise.all(entries.map(async (entry) => ({ ...(await lookUp(entry)), ...entry })));
+}
+
+function section(title, content) {
+  return h("section.stack.tight", {}, h("h3", {}, title), content);
+}
+
+function percent(confidence) {
+  if (confidence > 0.99) return ">99%";
+  return confidence < 0.01 ? "<1%" : `${Math.round(confidence * 100)}%`;
+}
