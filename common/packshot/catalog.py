@@ -7,12 +7,13 @@ from typing import Self
 
 from packshot import recognition, training
 from packshot.changes import Change, DeleteImage, DeleteProduct, PutImage, PutProduct
-from packshot.errors import InvalidInput, StoreError
+from packshot.errors import InvalidInput, NotFound, StoreError
 from packshot.images import ImageSource, read_bytes
 from packshot.ingest import describe
 from packshot.products import LabelFilter, Product, Region, checked_id, checked_labels, checked_name
-from packshot.results import Info, Outcome, Recognition
+from packshot.results import Info, Neighbour, Outcome, Recognition
 from packshot.settings import Settings, settings_of
+from packshot.similar import Prediction, queries
 from packshot.store import Store
 from packshot.store.originals import content_key, image_id_for
 
@@ -83,6 +84,36 @@ class Catalog:
     ) -> Recognition:
         """The product that the photo is of. `all`: each product and copy in it. `product`: is it this one?"""
         return recognition.recognize(self.store, photo, all=all, filter=filter, product=product)
+
+    def similar(
+        self, photo: ImageSource, k: int = 10, *, descriptor: str = "default", filter: LabelFilter | None = None
+    ) -> list[Neighbour]:
+        """The `k` images that look most like the photo, nearest first."""
+        return queries.similar(self.store, photo, k, descriptor=descriptor, filter=filter)
+
+    def similar_to(
+        self,
+        product_id: str,
+        image_id: str | None = None,
+        k: int = 10,
+        *,
+        descriptor: str = "default",
+        filter: LabelFilter | None = None,
+    ) -> list[Neighbour]:
+        """The `k` other images that look most like one of the catalog's; by default, the product's first."""
+        return queries.similar_to(self.store, product_id, image_id, k, descriptor=descriptor, filter=filter)
+
+    def predict(self, photo: ImageSource, label: str, *, descriptor: str = "default") -> Prediction:
+        """The photo's likely value of a label, such as a category, learnt from the products that have it."""
+        return queries.predict(self.store, photo, label, descriptor=descriptor)
+
+    def image(self, product_id: str, image_id: str) -> bytes:
+        """The original file of an image."""
+        image_id = checked_id(image_id, "image id")
+        for image in self.product(product_id).images:
+            if image.image_id == image_id:
+                return self.store.originals.get(image.content)
+        raise NotFound(f"product {product_id!r} has no image {image_id!r}")
 
     def product(self, product_id: str) -> Product:
         return self.store.product(product_id)

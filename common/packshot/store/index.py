@@ -1,6 +1,6 @@
 """One generation of the index. It is derived: all of it follows from a vocabulary and the descriptor store."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from packshot.arrays import Array, Ints
 from packshot.errors import StoreError
+from packshot.features.compact import Codebooks
 from packshot.features.reference import Reference
 from packshot.index import histograms, signatures
 from packshot.settings import Settings
+from packshot.store import vectors
 from packshot.store.codec import decode_array, encode_array, number_key
 from packshot.store.database import Transaction, open_database
 from packshot.store.descriptors import Descriptors
@@ -20,6 +22,7 @@ TABLES = {
     "arrays": False,  # name -> what training learnt
     "postings": True,  # word -> image number and posting, in order of image
     "words": False,  # image number -> its words, by which its postings are found again
+    **vectors.TABLES,
 }
 # "meta" holds "settings" and the counters "position", "trained_on" and "added".
 
@@ -33,6 +36,7 @@ class Index:
             raise StoreError(f"the index at {folder} is missing; `packshot train` builds it again")
         self.generation = int(folder.name)
         self.database = open_database(folder, TABLES)
+        self._codebooks: Codebooks | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -54,18 +58,35 @@ class Index:
         posting = signatures.POSTING if self.settings.scoring == "signatures" else histograms.POSTING
         return np.dtype([("word", ">u4"), ("image", ">u4"), *posting.descr])
 
+    def codebooks(self, transaction: Transaction) -> Codebooks:
+        """Read on first use, as recognition does without them."""
+        self._codebooks = self._codebooks or vectors.read_codebooks(transaction)
+        return self._codebooks
+
     def load(self) -> None:
         """Read what never changes, ahead of any transaction that needs it."""
         _ = self.vocabulary, self._row
 
-    def start(self, settings: Settings, arrays: Mapping[str, Array], position: int, trained_on: int) -> None:
-        """Make this an empty index, which is to hold the images that the log had up to `position`."""
+    def start(
+        self,
+        settings: Settings,
+        arrays: Mapping[str, Array],
+        position: int,
+        trained_on: int,
+        sample: Sequence[Reference] = (),
+    ) -> None:
+        """Make this an empty index, which is to hold the images that the log had up to `position`.
+
+        Its compact descriptors are fitted to the sample.
+        """
+        codebooks = Codebooks.fit(sample)
         with self.database.write() as transaction:
             transaction.put("meta", b"settings", settings.to_json().encode())
             transaction.set_number("position", position)
             transaction.set_number("trained_on", trained_on)
             for name, array in arrays.items():
                 transaction.put("arrays", name.encode(), encode_array(array))
+            vectors.write_codebooks(transaction, codebooks)
 
     def fill(self, images: Iterable[tuple[int, Reference]]) -> None:
         """Add images, in order of number, to a generation that is not in use yet."""
@@ -104,8 +125,9 @@ class Index:
     def _add(self, transaction: Transaction, images: Iterable[tuple[int, Reference]]) -> bool:
         """Add images up to a bounded number of postings, and say whether some may be left."""
         scoring = signatures if self.settings.scoring == "signatures" else histograms
-        batch, total = [], 0
+        batch, total, compact = [], 0, {}
         for number, reference in images:
+            compact[number] = self.codebooks(transaction).describe(reference)
             words, postings = scoring.postings_of(reference, self.vocabulary)
             rows = np.empty(len(words), self._row)
             rows["word"], rows["image"] = words, number
@@ -115,6 +137,7 @@ class Index:
             total += len(rows)
             if total >= _POSTINGS_AT_ONCE:
                 break
+        vectors.add(transaction, compact)
         # Sorted as LMDB sorts them, each list grows at its end, and its pages fill up instead of splitting in half.
         rows = np.frombuffer(bytearray().join(batch), f"S{self._row.itemsize}")
         rows.sort()
@@ -131,3 +154,4 @@ class Index:
             while cursor.set_range_dup(word, first) and cursor.value()[:4] == image:
                 cursor.delete()
         transaction.delete("words", image)
+        vectors.remove(transaction, number)

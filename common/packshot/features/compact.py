@@ -1,0 +1,46 @@
+"""Compact descriptors: a few hundred bytes that stand for a whole image, and the codebooks that they are made with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from packshot.arrays import Array, Bytes
+from packshot.features.compact_cells import Cells
+from packshot.features.compact_default import KINDS, DefaultCodebook
+from packshot.features.compact_paper import PaperCodebook
+from packshot.features.compact_pooling import Mixture, Projection
+from packshot.features.reference import Reference
+
+SAMPLE_SIZE = 600  # images; more hardly change the codebooks
+_PAPER_IMAGES = 150
+
+
+@dataclass(frozen=True, slots=True)
+class Codebooks:
+    """All that is learnt from a catalog's images. No label enters it."""
+
+    paper: PaperCodebook
+    default: DefaultCodebook
+
+    @classmethod
+    def fit(cls, sample: Sequence[Reference]) -> "Codebooks":
+        """The sample is in random order, as the local codebooks take only its start. It may be empty."""
+        return cls(PaperCodebook.fit(sample[:_PAPER_IMAGES]), DefaultCodebook.fit(sample))
+
+    def describe(self, reference: Reference) -> dict[str, Bytes]:
+        """Every descriptor of the image, by name."""
+        cells = Cells.of(reference.pixels)
+        return {"default": self.default.describe(reference, cells), **self.paper.describe(reference, cells)}
+
+    def to_arrays(self) -> dict[str, Array]:
+        parts: dict[str, Any] = {"paper": self.paper, "projection": self.default.projection, **self.default.mixtures}
+        return {f"{name}.{key.name}": getattr(part, key.name) for name, part in parts.items() for key in fields(part)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Codebooks":
+        def values(name: str, part: Any) -> list[Array]:
+            return [arrays[f"{name}.{key.name}"] for key in fields(part)]
+
+        mixtures = {name: Mixture(*values(name, Mixture)) for name in KINDS}
+        projection = Projection(*values("projection", Projection))
+        return cls(PaperCodebook(*values("paper", PaperCodebook)), DefaultCodebook(mixtures, projection))

@@ -1,0 +1,125 @@
+"""Similar images and label prediction, for a store."""
+
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from packshot import ingest
+from packshot.arrays import Bytes, Ints
+from packshot.errors import InvalidInput, NotFound
+from packshot.images import ImageSource
+from packshot.products import LabelFilter, checked_id, checked_labels
+from packshot.results import Neighbour
+from packshot.similar import classifier, search
+from packshot.similar.requests import LabelValue, Prediction, check_descriptor, check_k
+from packshot.store import Store, vectors
+from packshot.store.descriptors import Descriptors
+from packshot.store.snapshot import Snapshot
+
+# A classifier is trained on the photo's surroundings, which bounds its cost. A small catalog is all surroundings.
+MAX_EXAMPLES = 1000
+MAX_VALUES = 50
+MAX_CANDIDATES = 5
+
+
+def similar(
+    store: Store, photo: ImageSource, k: int = 10, *, descriptor: str = "default", filter: LabelFilter | None = None
+) -> list[Neighbour]:
+    """The `k` catalog images that look most like the photo, nearest first."""
+    check_k(k)
+    check_descriptor(descriptor)
+    with store.snapshot() as snapshot:
+        return _neighbours(snapshot, descriptor, _vector_of(photo, snapshot, descriptor), k, filter)
+
+
+def similar_to(
+    store: Store,
+    product_id: str,
+    image_id: str | None = None,
+    k: int = 10,
+    *,
+    descriptor: str = "default",
+    filter: LabelFilter | None = None,
+) -> list[Neighbour]:
+    """The `k` other images that look most like a catalog image; by default, the product's first."""
+    check_k(k)
+    check_descriptor(descriptor)
+    with store.snapshot() as snapshot:
+        number = _number_of(snapshot.descriptors, product_id, image_id)
+        try:
+            query = vectors.vectors_of(snapshot.index_transaction, descriptor, np.array([number]))[0]
+        except KeyError:
+            raise NotFound(f"the image of product {product_id!r} is not searchable yet") from None
+        return _neighbours(snapshot, descriptor, query, k, filter, without=number)
+
+
+def predict(store: Store, photo: ImageSource, label: str, *, descriptor: str = "default") -> Prediction:
+    """The photo's likely value of a label, from a classifier trained on the catalog images that have the label."""
+    check_descriptor(descriptor)
+    (label,) = checked_labels({label: ""})
+    with store.snapshot() as snapshot:
+        query = _vector_of(photo, snapshot, descriptor)
+        numbers, distances = search.scan(snapshot.index_transaction, descriptor, query)
+        values = _examples(snapshot.descriptors, numbers[np.argsort(distances)], label)
+        if not values:
+            raise InvalidInput(f"no product with an image has the label {label!r}, so there is nothing to learn from")
+        chosen = sorted(values)
+        examples = vectors.vectors_of(snapshot.index_transaction, descriptor, np.array(chosen))
+    chances = classifier.confidences(examples, [values[number] for number in chosen], query)
+    likeliest = sorted(chances, key=lambda value: -chances[value])[:MAX_CANDIDATES]
+    candidates = [LabelValue(value, round(chances[value], 4)) for value in likeliest]
+    return Prediction(label, candidates[0].value, candidates[0].confidence, candidates)
+
+
+def _vector_of(photo: ImageSource, snapshot: Snapshot, descriptor: str) -> Bytes:
+    """The photo is described as a catalog image is, except that it may be blank."""
+    settings = snapshot.index.settings
+    reference = ingest.weigh_by_saliency(ingest.extract(photo, None, settings.extraction), settings)
+    return snapshot.index.codebooks(snapshot.index_transaction).describe(reference)[descriptor]
+
+
+def _neighbours(
+    snapshot: Snapshot, descriptor: str, query: Bytes, k: int, wanted: LabelFilter | None, without: int | None = None
+) -> list[Neighbour]:
+    descriptors, transaction = snapshot.descriptors, snapshot.index_transaction
+    # The index may be a moment behind, and still hold images that are gone.
+    gone = sum(len(entry.removed) for _, entry in descriptors.log(transaction.number("position")))
+    numbers, distances = search.nearest(
+        transaction, descriptor, query, k + gone, descriptors.numbers_passing(wanted), without
+    )
+    owners = zip(map(descriptors.owner, numbers.tolist()), distances.tolist(), strict=True)
+    return list(islice((Neighbour(*owner, round(distance, 4)) for owner, distance in owners if owner), k))
+
+
+def _number_of(descriptors: Descriptors, product_id: str, image_id: str | None) -> int:
+    product_id = checked_id(product_id)
+    if not descriptors.has_product(product_id):
+        raise NotFound(f"there is no product {product_id!r}")
+    if image_id is None:
+        for _, _, first in descriptors.image_records(product_id):
+            return first.number
+        raise NotFound(f"product {product_id!r} has no image")
+    if record := descriptors.image_record(product_id, checked_id(image_id, "image id")):
+        return record.number
+    raise NotFound(f"product {product_id!r} has no image {image_id!r}")
+
+
+def _examples(descriptors: Descriptors, nearest_first: Ints, label: str) -> dict[int, str]:
+    """The label's value for the nearest images that have one, by image number."""
+
+    @cache
+    def value_of(product_id: str) -> str | None:
+        record = descriptors.product_record(product_id)
+        return record.labels.get(label) if record else None
+
+    examples: dict[int, str] = {}
+    seen: set[str] = set()
+    for number in nearest_first.tolist():
+        owner = descriptors.owner(number)
+        if owner and (value := value_of(owner[0])):
+            seen.add(value)
+            if len(seen) > MAX_VALUES or len(examples) == MAX_EXAMPLES:
+                break
+            examples[number] = value
+    return examples
