@@ -29,7 +29,7 @@ def queue_name(stage: Stage) -> str:
 
 def tickets_key(stage: Stage) -> str:
     """The Redis list in which Celery keeps a stage's tickets."""
-    return f"{queue_name(stage)}:{_TICKET}"
+    return f"{queue_name(stage)}/{_TICKET}"
 
 
 class Broker:
@@ -43,7 +43,7 @@ class Broker:
             broker_transport_options={
                 "ack_emulation": False,
                 "priority_steps": [_INTERACTIVE, _TICKET],
-                "sep": ":",
+                "sep": "/",
                 "socket_timeout": TIMEOUT,
                 "socket_connect_timeout": TIMEOUT,
             },

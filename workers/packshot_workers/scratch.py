@@ -1,4 +1,4 @@
-"""Files that live no longer than their job: features on their way between stages, and photos that wait in a queue."""
+"""Files that live no longer than their job: its images, and their features on the way between stages."""
 
 from contextlib import suppress
 from pathlib import PurePosixPath

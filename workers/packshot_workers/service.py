@@ -14,7 +14,7 @@ from packshot.store import Store
 from packshot.store.originals import Originals, content_key
 from packshot_workers import redis_server
 from packshot_workers.broker import Broker
-from packshot_workers.errors import Unavailable, UnsafeRedis, redis_errors, storage_errors
+from packshot_workers.errors import Unavailable, UnsafeRedis, redis_errors
 from packshot_workers.jobs.ledger import Ledger, new_job_id
 from packshot_workers.jobs.orders import Edit, Order, Priority, Query, Upkeep
 from packshot_workers.jobs.records import Job
@@ -73,7 +73,7 @@ class Service:
         job = self.jobs.admit(record, numbered=numbered, rehearsal=True) if uploads else None
         if job is None:
             for _, data in uploads:
-                self.keep(order, job_id, data)
+                self.scratch.put(job_id, data)
             job = self.jobs.admit(record, numbered=numbered)
             assert job is not None
         if job.id == job_id:
@@ -81,13 +81,6 @@ class Service:
         with redis_errors():
             redis_server.wait_until_written(self.redis)
         return job, job.id == job_id
-
-    def keep(self, order: Order, job_id: str, data: bytes) -> str:
-        """Store an image of this order: a reference for good, a photo for as long as its job."""
-        if not isinstance(order, Edit):
-            return self.scratch.put(job_id, data)
-        with storage_errors():
-            return self.originals.put(data)
 
     def retry(self, job_id: str) -> Job:
         job = self.jobs.retry(job_id)

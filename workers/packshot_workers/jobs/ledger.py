@@ -3,7 +3,7 @@
 import builtins
 import json
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from time import time
 from typing import Any, Literal, get_args
@@ -12,7 +12,7 @@ from redis import Redis
 
 from packshot.errors import NotFound
 from packshot_workers.errors import Busy, Conflict, Unavailable, redis_errors
-from packshot_workers.jobs.orders import Order, Priority, read_order
+from packshot_workers.jobs.orders import Priority
 from packshot_workers.jobs.records import STATES, Claim, Job, State
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.settings import ServiceSettings
@@ -76,15 +76,6 @@ class Ledger:
             replies = pipeline.execute()
         now = time()
         return sum(replies[::2]), max([0.0, *(now - at for oldest in replies[1::2] for _, at in oldest)])
-
-    def open_orders(self) -> Iterator[Order]:
-        """The order of every job that may still run: queued, running, or failed and open to a retry."""
-        with redis_errors():
-            found: Any = self._redis.zunion([f"packshot:jobs:{state}" for state in STATES if state != "done"])
-        for start in range(0, len(found), 500):
-            for record in self._records(job_id.decode() for job_id in found[start : start + 500]):
-                if "order" in record:
-                    yield read_order(record["order"])
 
     def training_is_open(self) -> bool:
         return bool(self._step("training_is_open"))

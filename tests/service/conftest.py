@@ -1,0 +1,32 @@
+"""A real running service. Tests that share it keep apart by using product ids of their own."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from tests.service.running import RedisServer, RunningService
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory, _stocked_original):
+    """A service on a copy of `stocked`. Leave those products as they are, and delete what you add."""
+    store = shutil.copytree(_stocked_original, tmp_path_factory.mktemp("served") / "store")
+    with RunningService(store, query_key="a-key-for-queries-only", query_timeout=60) as running:
+        yield running
+
+
+@pytest.fixture
+def start_service(tmp_path):
+    """Start a service of this test's own: `start_service(*arguments, store=None, **settings)`."""
+    with ExitStack() as stack:
+        yield lambda *arguments, store=None, **settings: stack.enter_context(
+            RunningService(store or tmp_path / "store", *arguments, **settings)
+        )
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    """An empty Redis with no service on it: `.url`, `.client`, `.kill()` and `.start()`."""
+    with RedisServer(tmp_path / "redis") as server:
+        yield server

@@ -1,0 +1,28 @@
+"""`serve --demo`: a drawn catalog, and photos of it for the console to offer."""
+
+import shutil
+
+from packshot import Catalog
+from packshot.bulk import add_sources
+from packshot.errors import InvalidInput
+from packshot_workers.samples import write_samples
+from packshot_workers.settings import ServiceSettings
+
+
+def stock_demo(settings: ServiceSettings) -> ServiceSettings:
+    """Fill an empty store, and return the settings that name the photos' folder."""
+    if settings.storage_url:
+        raise InvalidInput("--demo keeps its images in the store: unset PACKSHOT_STORAGE_URL")
+    folder = settings.state_folder / "demo"
+    with Catalog(settings.store) as catalog:
+        if not folder.exists() and catalog.info().products:
+            raise InvalidInput(f"{settings.store} holds a catalog already: give --demo a --store of its own")
+        samples = write_samples(folder)
+        add_sources(catalog, [samples.manifest])
+    offered = folder / "offered"
+    offered.mkdir(exist_ok=True)
+    for photo in sorted(samples.photos.glob("*/*"))[:4]:
+        shutil.copy(photo, offered / f"{photo.parent.name}.jpg")
+    shutil.copy(samples.shelf, offered)
+    shutil.copy(next(samples.unknown.iterdir()), offered / "not-in-the-catalog.jpg")
+    return settings.model_copy(update={"demo_photos": offered})

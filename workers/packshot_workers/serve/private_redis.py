@@ -1,0 +1,82 @@
+"""The Redis that `serve` starts: append-only file on, behind a password, on a socket in a folder of this user's."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from packshot.errors import PackshotError
+from packshot_workers.settings import ServiceSettings
+
+_MAX_SOCKET_PATH = 100  # bytes; the kernel allows little more
+_NOT_INSTALLED = (
+    "neither redis-server nor valkey-server is on PATH. Install one (`apt install redis-server`, `brew install valkey` "
+    "or `conda install -c conda-forge valkey-server`), or set PACKSHOT_REDIS_URL to a Redis that is running"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PrivateRedis:
+    program: str
+    folder: Path
+    socket: Path
+    password: str
+
+    @property
+    def url(self) -> str:
+        return f"unix://:{self.password}@{quote(str(self.socket))}"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "redis.log"
+
+    def run(self) -> None:
+        """Become the server."""
+        os.chdir(self.folder)
+        os.execv(self.program, [self.program, "redis.conf"])
+
+
+@contextmanager
+def private_redis(settings: ServiceSettings) -> Iterator[PrivateRedis]:
+    """Prepare the server's files. Its address is left in `redis-url`, for other roles and commands on this host."""
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    if program is None:
+        raise PackshotError(_NOT_INSTALLED)
+    folder = settings.state_folder
+    with ExitStack() as cleanup:
+        socket = folder / "redis.sock"
+        # Celery cannot read a socket's path if it needs quoting in a URL.
+        if len(bytes(socket)) > _MAX_SOCKET_PATH or quote(bytes(socket)) != str(socket):
+            socket = Path(cleanup.enter_context(TemporaryDirectory(prefix="packshot-"))) / socket.name
+        redis = PrivateRedis(str(Path(program).absolute()), folder, socket, secrets.token_hex(24))
+        write_private(folder / "redis.conf", _configuration(redis, settings.redis_port))
+        write_private(folder / "redis-url", redis.url)
+        cleanup.callback((folder / "redis-url").unlink, missing_ok=True)
+        redis.log.unlink(missing_ok=True)
+        yield redis
+
+
+def write_private(path: Path, text: str) -> None:
+    path.touch(mode=0o600)
+    path.write_text(text, encoding="utf-8")
+
+
+def _configuration(redis: PrivateRedis, port: int | None) -> str:
+    return f"""\
+bind 127.0.0.1
+port {port or 0}
+unixsocket {redis.socket}
+unixsocketperm 600
+requirepass {redis.password}
+appendonly yes
+appendfsync everysec
+save ""
+maxmemory-policy noeviction
+logfile {redis.log.name}
+loglevel warning
+"""

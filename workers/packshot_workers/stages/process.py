@@ -1,0 +1,82 @@
+"""One worker process: a Celery worker on one stage's queue, and a thread that keeps its leases."""
+
+import logging
+import os
+import signal
+from collections.abc import Callable
+from threading import Thread
+from time import sleep
+
+from celery.worker import state as celery_state
+
+from packshot.parallel import use_one_thread
+from packshot_workers.broker import ANSWER, TAKE_JOB, queue_name
+from packshot_workers.errors import TryLater, redis_errors
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.jobs.sweeper import sweep
+from packshot_workers.service import Service
+from packshot_workers.settings import ServiceSettings
+from packshot_workers.stages.indexing import Indexing
+from packshot_workers.stages.query import Querying
+from packshot_workers.stages.saliency import Saliency
+from packshot_workers.stages.training import Training
+from packshot_workers.stages.weighting import Weighting
+from packshot_workers.stages.worker import Worker
+
+log = logging.getLogger(__name__)
+
+_WORKERS: dict[Stage, type[Worker]] = {
+    Stage.WEIGHTING: Weighting,
+    Stage.SALIENCY: Saliency,
+    Stage.TRAINING: Training,
+    Stage.INDEXING: Indexing,
+    Stage.QUERY: Querying,
+}
+
+
+def run_stage(settings: ServiceSettings, stage: Stage) -> None:
+    use_one_thread()
+    if stage is not Stage.QUERY:
+        os.nice(settings.background_nice)
+    service = Service(settings)
+    service.check_redis()
+    worker = _WORKERS[stage](service)
+    worker.start()
+
+    app = service.broker.app
+    app.task(worker.take, name=TAKE_JOB)
+    if isinstance(worker, Querying):
+        app.task(worker.answer, name=ANSWER)
+    # The supervisor does what Celery's prefork pool would, without a second process for each stage.
+    controller = app.WorkController(
+        pool_cls="solo", concurrency=1, queues=[queue_name(stage)], without_mingle=True, without_gossip=True
+    )
+    signal.signal(signal.SIGTERM, lambda *_: setattr(celery_state, "should_stop", 0))  # after the job in hand
+    _every_second(lambda: _report(worker))
+    _every_second(lambda: sweep(service))
+    controller.start()
+
+
+def _report(worker: Worker) -> None:
+    service = worker.service
+    if claims := worker.claims:
+        service.jobs.renew(claims)
+    worker.tick()
+    service.roster.report(worker.stage)
+    service.report_health()
+
+
+def _every_second(duty: Callable[[], None]) -> None:
+    def repeat() -> None:
+        complaint = None
+        while True:
+            try:
+                with redis_errors():
+                    duty()
+                complaint = None
+            except Exception as error:
+                if str(error) != complaint:  # once for each outage
+                    log.warning(complaint := str(error), exc_info=not isinstance(error, TryLater))
+            sleep(1)
+
+    Thread(target=repeat, daemon=True).start()

@@ -1,0 +1,88 @@
+"""Query: answer synchronous questions, which Celery hands over first, and queued ones."""
+
+import logging
+from contextlib import suppress
+from dataclasses import asdict
+from time import monotonic, sleep
+from typing import Any
+
+from packshot import similar
+from packshot.errors import InvalidInput, NotFound, PackshotError
+from packshot.recognition import explain, recognize
+from packshot.results import Recognition
+from packshot_workers import logs
+from packshot_workers.errors import Unavailable
+from packshot_workers.feedback import with_id
+from packshot_workers.jobs.orders import Explain, Order, Predict, Recognize, Similar, read_order
+from packshot_workers.jobs.records import Claim
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.stages.worker import Done, Step, Worker
+
+log = logging.getLogger(__name__)
+
+Answer = Recognition | dict[str, Any]
+
+
+class Querying(Worker):
+    stage = Stage.QUERY
+
+    def start(self) -> None:
+        while True:
+            with suppress(Unavailable):  # the writer may not have made the store yet
+                self.service.reading()
+                return
+            sleep(0.2)
+
+    def work(self, claim: Claim) -> Step:
+        photos = [self.service.scratch.get(claim.job.id, str(photo.content)) for photo in claim.order.all_images()]
+        answer = self._look_up(claim.order, b"".join(photos))
+        self._count(answer)
+        return Done(_as_json(answer))
+
+    def answer(self, question_id: str, query: str) -> None:
+        """The Celery task for a synchronous query."""
+        questions, started = self.service.questions, monotonic()
+        with logs.about(question_id=question_id), suppress(Unavailable):  # without Redis, the asker has its own error
+            photo = questions.photo(question_id)
+            if photo is None:
+                return
+            try:
+                with self.time_limit(1):
+                    answer = self._look_up(read_order(query), photo)
+            except (InvalidInput, NotFound, Unavailable) as error:
+                questions.refuse(question_id, error)
+            except Exception:
+                log.exception("a query failed")
+                questions.refuse(question_id, PackshotError(f"the query failed: see {question_id} in the logs"))
+            else:
+                if questions.answer(question_id, _as_json(answer)):
+                    self.service.metrics.stage_ran(self.stage, monotonic() - started)
+                    self._count(answer)
+
+    def _look_up(self, query: Order, photo: bytes) -> Answer:
+        store = self.service.reading()
+        match query:
+            case Recognize():
+                return recognize(store, photo, all=query.all, filter=query.filter, product=query.product)
+            case Explain():
+                explanation = explain(store, photo, query.product_id)
+                return {"explanation": asdict(explanation) if explanation else None}
+            case Predict():
+                return asdict(similar.predict(store, photo, query.label, descriptor=query.descriptor))
+            case Similar(product_id=str(product_id)):
+                found = similar.similar_to(
+                    store, product_id, query.image_id, query.k, descriptor=query.descriptor, filter=query.filter
+                )
+            case Similar():
+                found = similar.similar(store, photo, query.k, descriptor=query.descriptor, filter=query.filter)
+            case _:
+                raise InvalidInput(f"{query.kind} is not a query")
+        return {"results": [asdict(neighbour) for neighbour in found]}
+
+    def _count(self, answer: Answer) -> None:
+        if isinstance(answer, Recognition):
+            self.service.metrics.recognised(answer)
+
+
+def _as_json(answer: Answer) -> dict[str, Any]:
+    return with_id(answer) if isinstance(answer, Recognition) else answer

@@ -1,0 +1,35 @@
+"""Weighting: fetch images given by URL; extract features and weigh them by their stability. It needs no store."""
+
+from packshot import images
+from packshot.ingest import weigh_by_stability
+from packshot.store.codec import encode_reference
+from packshot_workers.fetching import fetch
+from packshot_workers.jobs.orders import Edit
+from packshot_workers.jobs.records import Claim
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.stages.catalog_settings import published_settings
+from packshot_workers.stages.worker import Step, Worker
+
+
+class Weighting(Worker):
+    stage = Stage.WEIGHTING
+
+    def work(self, claim: Claim) -> Step:
+        if any(image.content is None for image in claim.order.all_images()):
+            self._fetch(claim)
+            return Stage.INDEXING if isinstance(claim.order, Edit) else Stage.QUERY
+        settings = published_settings(self.service.redis)
+        for image in claim.order.all_images():
+            if image.needs_features and image.content:
+                data = self.service.scratch.get(claim.job.id, image.content)
+                reference = weigh_by_stability(data, image.region, settings)
+                image.features = self.service.scratch.put(claim.job.id, encode_reference(reference))
+        return Stage.SALIENCY
+
+    def _fetch(self, claim: Claim) -> None:
+        settings = self.service.settings
+        for image in claim.order.all_images():
+            if image.url is not None and image.content is None:
+                data = fetch(image.url, settings.image_sources, settings.fetch_timeout)
+                images.check(data)
+                image.content = self.service.scratch.put(claim.job.id, data)

@@ -1,0 +1,124 @@
+"""What all stages have in common: claiming jobs, keeping their leases, retries, time limits, metrics and logs."""
+
+import logging
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from time import monotonic, time
+from typing import Any, ClassVar
+
+from packshot.errors import InvalidInput, NotFound, PackshotError, StoreError
+from packshot_workers import logs
+from packshot_workers.errors import TryLater, Unavailable
+from packshot_workers.jobs.orders import Edit, Upkeep
+from packshot_workers.jobs.records import Claim
+from packshot_workers.jobs.stage import Stage
+from packshot_workers.service import Service
+
+log = logging.getLogger(__name__)
+
+_OUTAGE_PAUSE = 3  # seconds before a job is offered again when the fault was not its own
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    result: dict[str, Any]
+
+
+Step = Stage | Done
+"""The stage that a job goes to next, or its end."""
+
+
+class Worker(ABC):
+    """One process of one stage. Its work must be safe to repeat, as a job may be tried again at any point."""
+
+    stage: ClassVar[Stage]
+    batch_size: ClassVar[int] = 1
+
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self.claims: Sequence[Claim] = ()
+
+    @abstractmethod
+    def work(self, claim: Claim) -> Step:
+        """Do this stage's part of a job, and note in the claim's order what the next stage needs."""
+
+    def work_together(self, claims: Sequence[Claim]) -> list[Step]:
+        return [self.work(claim) for claim in claims]
+
+    def start(self) -> None:  # noqa: B027
+        """Get ready, before the first job is taken."""
+
+    def tick(self) -> None:  # noqa: B027
+        """Do what is due. It is called every second from another thread, and must be quick."""
+
+    def take(self) -> None:
+        """The Celery task: claim the most urgent jobs of this stage, if there are any, and work on them."""
+        try:
+            self.claims = self.service.jobs.claim(self.stage, self.batch_size)
+            if self.claims:
+                self._attempt(self.claims)
+        except Unavailable as error:
+            log.warning("the sweeper will pick up what was not recorded: %s", error)
+        finally:
+            self.claims = ()
+
+    @contextmanager
+    def time_limit(self, images: int) -> Iterator[None]:
+        """Let the kernel end this process if it overruns: nothing else can interrupt a hung decoder."""
+        signal.alarm(min(self.service.settings.stage_timeout * images, 2**31 - 1))
+        try:
+            yield
+        finally:
+            signal.alarm(0)
+
+    def _attempt(self, claims: Sequence[Claim]) -> None:
+        started = monotonic()
+        images = sum(max(1, len(each.order.all_images())) for each in claims if not isinstance(each.order, Upkeep))
+        try:
+            with self.time_limit(images), logs.about(job_id=",".join(claim.job.id for claim in claims)):
+                steps = self.work_together(claims)
+        except Exception as error:
+            if len(claims) == 1:
+                self._went_wrong(claims[0], error)
+            else:
+                for claim in claims:  # to find the one at fault
+                    self._attempt([claim])
+            return
+        seconds = monotonic() - started
+        for claim, step in zip(claims, steps, strict=True):
+            with logs.about(job_id=claim.job.id, kind=claim.job.kind, stage=self.stage):
+                self._record(claim, step)
+        self.service.metrics.stage_ran(self.stage, seconds)
+
+    def _record(self, claim: Claim, step: Step) -> None:
+        service, job = self.service, claim.job
+        if isinstance(step, Stage):
+            if service.jobs.advance(claim, step):
+                service.broker.wake(step)
+                log.debug("handed to %s", step)
+        elif service.jobs.finish(claim, step.result):
+            outcome = "superseded" if step.result.get("result") == "superseded" else "done"
+            service.metrics.job_ended(job.kind, outcome, time() - job.created_at)
+            if isinstance(claim.order, Edit):
+                service.metrics.change_searchable(time() - claim.asked_at, job.priority)
+            log.info(outcome)
+            if claim.order.all_images():
+                with suppress(Unavailable):  # the clean-up comes by later
+                    service.scratch.drop(job.id)
+
+    def _went_wrong(self, claim: Claim, error: Exception) -> None:
+        service, job = self.service, claim.job
+        with logs.about(job_id=job.id, kind=job.kind, stage=self.stage):
+            if isinstance(error, TryLater | StoreError):
+                # A full disk or a lost storage would use up the attempts of every job in the queue.
+                log.warning("put off: %s", error)
+                service.jobs.postpone(claim, str(error), _OUTAGE_PAUSE)
+                return
+            foreseen = isinstance(error, PackshotError)
+            cause = str(error) if foreseen else f"{type(error).__name__}: {error}"
+            if outcome := service.jobs.fail(claim, cause, final=isinstance(error, InvalidInput | NotFound)):
+                service.metrics.job_ended(job.kind, outcome, time() - job.created_at)
+                log.warning("%s: %s", outcome, cause, exc_info=None if foreseen else error)

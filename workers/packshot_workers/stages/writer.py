@@ -1,0 +1,84 @@
+"""The indexing worker's hold on the store, and what it tells the rest of the service about it."""
+
+import logging
+import random
+from contextlib import ExitStack, suppress
+from time import sleep, time
+
+from packshot.errors import InvalidInput, NotFound, StoreError
+from packshot.settings import PRESETS
+from packshot.store import Store
+from packshot.training import needs_training
+from packshot_workers.errors import redis_errors
+from packshot_workers.jobs.orders import Evaluate, Train, Upkeep
+from packshot_workers.labelled_sets import LabelledSets
+from packshot_workers.service import Service
+from packshot_workers.settings import ServiceSettings
+from packshot_workers.stages.catalog_settings import publish_settings
+
+log = logging.getLogger(__name__)
+
+_PAUSE_AFTER_FAILURE = 60  # seconds
+
+
+def open_store(settings: ServiceSettings) -> Store:
+    """The writer's store, made now if need be."""
+    if settings.preset is not None and settings.preset not in PRESETS:
+        raise InvalidInput(f"no preset is called {settings.preset!r}: choose from {', '.join(PRESETS)}")
+    preset = PRESETS[settings.preset] if settings.preset else None
+    return Store(settings.store, settings=preset, originals=settings.storage("originals"))
+
+
+class Writer:
+    def __init__(self, service: Service) -> None:
+        """Wait until no other writer has the store, then keep it for as long as this process lives."""
+        self._service = service
+        self._labelled_sets = LabelledSets(service.redis, service.settings.storage("evaluations"))
+        self._held = ExitStack()
+        self.store = open_store(service.settings)
+        if not self._take_store():
+            log.warning("standing by: another writer has the store")
+            while not self._take_store():
+                sleep(0.5)
+        self._info = self.store.info()
+        self._changed = True
+        self._last_upkeep = ""  # a job id
+
+    def announce(self) -> None:
+        """Call after a write, before its job is reported done."""
+        self._changed = True
+
+    def tick(self) -> None:
+        service = self._service
+        if self._changed:
+            self._changed = False
+            self._info = self.store.info()
+        # All of this is said again and again, because Redis may have been replaced by an empty one.
+        with redis_errors():
+            service.jobs.number_above(self.store.highest_sequence())
+            publish_settings(service.redis, self.store.settings)
+            service.metrics.catalog_is(self._info)
+            if not service.jobs.training_is_open():
+                self._order_upkeep()
+
+    def _order_upkeep(self) -> None:
+        service = self._service
+        with suppress(NotFound):
+            last = service.jobs.get(self._last_upkeep)
+            if last.state != "done" and time() - last.updated_at < _PAUSE_AFTER_FAILURE:
+                return
+        order: Upkeep
+        if needs_training(self.store):
+            order = Train(only_if_outgrown=True)
+        elif due := self._labelled_sets.due(self._info.generation, service.settings.evaluation_interval):
+            order = Evaluate(name=random.choice(due))  # so that a set that keeps failing does not hold up the rest
+        else:
+            return
+        self._last_upkeep = service.accept(order, "upkeep", None, "bulk")[0].id
+
+    def _take_store(self) -> bool:
+        try:
+            self._held.enter_context(self.store.own())
+        except StoreError:
+            return False
+        return True
