@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from packshot.changes import PutImage
-from packshot.features.compact import SAMPLE_SIZE
+from packshot.features.compact import SAMPLE_SIZE, Codebooks
 from packshot.features.reference import Reference
 from packshot.ingest import describe
 from packshot.parallel import map_in_processes
@@ -51,7 +51,8 @@ def build_generation(store: Store) -> int:
     if settings.scoring == "histograms":
         vocabulary = vocabulary.with_idf(reference.features for _, reference in _references(store, sample))
     pictures = _references(store, np.random.default_rng(0).permutation(numbers)[:SAMPLE_SIZE].tolist())
-    index.start(settings, vocabulary.to_arrays(), position, len(numbers), [reference for _, reference in pictures])
+    codebooks = Codebooks.fit([reference for _, reference in pictures])
+    index.start(settings, vocabulary.to_arrays() | codebooks.to_arrays(), position, len(numbers))
     index.fill(_references(store, numbers))
     return index.generation
 

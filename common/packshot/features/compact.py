@@ -10,7 +10,9 @@ from packshot.features.compact_default import KINDS, DefaultCodebook
 from packshot.features.compact_paper import PaperCodebook
 from packshot.features.compact_pooling import Mixture, Projection
 from packshot.features.reference import Reference
+from packshot.threads import one_thread
 
+PREFIX = "compact."  # of the names of the arrays
 SAMPLE_SIZE = 600  # images; more hardly change the codebooks
 _PAPER_IMAGES = 150
 
@@ -23,10 +25,12 @@ class Codebooks:
     default: DefaultCodebook
 
     @classmethod
+    @one_thread()
     def fit(cls, sample: Sequence[Reference]) -> "Codebooks":
         """The sample is in random order, as the local codebooks take only its start. It may be empty."""
         return cls(PaperCodebook.fit(sample[:_PAPER_IMAGES]), DefaultCodebook.fit(sample))
 
+    @one_thread()
     def describe(self, reference: Reference) -> dict[str, Bytes]:
         """Every descriptor of the image, by name."""
         cells = Cells.of(reference.pixels)
@@ -34,12 +38,16 @@ class Codebooks:
 
     def to_arrays(self) -> dict[str, Array]:
         parts: dict[str, Any] = {"paper": self.paper, "projection": self.default.projection, **self.default.mixtures}
-        return {f"{name}.{key.name}": getattr(part, key.name) for name, part in parts.items() for key in fields(part)}
+        return {
+            f"{PREFIX}{name}.{key.name}": getattr(part, key.name)
+            for name, part in parts.items()
+            for key in fields(part)
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Codebooks":
         def values(name: str, part: Any) -> list[Array]:
-            return [arrays[f"{name}.{key.name}"] for key in fields(part)]
+            return [arrays[f"{PREFIX}{name}.{key.name}"] for key in fields(part)]
 
         mixtures = {name: Mixture(*values(name, Mixture)) for name in KINDS}
         projection = Projection(*values("projection", Projection))

@@ -6,11 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from packshot.arrays import Bytes, Floats
+from packshot.threads import one_thread
 
 _PENALTY = 10.0  # the SVM's C
 _SHARPNESS = 4.0  # the log-odds of a value over a rival, at the margin between the two
 
 
+@one_thread()
 def confidences(examples: Bytes, values: Sequence[str], query: Bytes) -> dict[str, float]:
     """How likely each value is for the query, given a value for each example. They add up to 1."""
     if len(set(values)) == 1:

@@ -5,6 +5,7 @@ import numpy as np
 from packshot.arrays import Bytes, Floats, Ints, kernel
 from packshot.store import vectors
 from packshot.store.database import Transaction
+from packshot.threads import one_thread
 
 SHORTLIST = 300  # images that are re-ranked
 _LINKS = 10  # from each of them to its nearest others
@@ -50,6 +51,7 @@ def _smallest(numbers: Ints, distances: Floats, count: int) -> tuple[Ints, Float
     return numbers[order], distances[order]
 
 
+@one_thread()
 def _reach(nodes: Bytes) -> Floats:
     """How easily a random walk along links between neighbours gets from the first vector to each other: 0 to 1."""
     points = (nodes.astype(np.float32) - 128) / 127

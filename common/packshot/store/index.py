@@ -1,6 +1,6 @@
 """One generation of the index. It is derived: all of it follows from a vocabulary and the descriptor store."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from packshot.arrays import Array, Ints
 from packshot.errors import StoreError
-from packshot.features.compact import Codebooks
+from packshot.features.compact import PREFIX, Codebooks
 from packshot.features.reference import Reference
 from packshot.index import histograms, signatures
 from packshot.settings import Settings
@@ -28,6 +28,7 @@ TABLES = {
 
 _POSTINGS_AT_ONCE = 2_000_000  # bounds the memory of a rebuild
 _ROWS_AT_ONCE = 50_000
+_CODEBOOKS = PREFIX.encode()
 
 
 class Index:
@@ -43,14 +44,18 @@ class Index:
         with self.database.read() as transaction:
             return Settings.from_json(bytes(transaction.get("meta", b"settings") or b""))
 
-    @cached_property
+    @property
     def arrays(self) -> dict[str, Array]:
+        """All that training learnt."""
         with self.database.read() as transaction:
-            return {name.decode(): decode_array(value) for name, value in transaction.scan("arrays")}
+            return _decoded(transaction.scan("arrays"))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.from_arrays(self.arrays, self.settings.tree)
+        with self.database.read() as transaction:
+            rows = (row for row in transaction.scan("arrays") if not row[0].startswith(_CODEBOOKS))
+            arrays = _decoded(rows)
+        return Vocabulary.from_arrays(arrays, self.settings.tree)
 
     @cached_property
     def _row(self) -> np.dtype[np.void]:
@@ -60,33 +65,22 @@ class Index:
 
     def codebooks(self, transaction: Transaction) -> Codebooks:
         """Read on first use, as recognition does without them."""
-        self._codebooks = self._codebooks or vectors.read_codebooks(transaction)
+        self._codebooks = self._codebooks or Codebooks.from_arrays(_decoded(transaction.scan("arrays", _CODEBOOKS)))
         return self._codebooks
 
     def load(self) -> None:
         """Read what never changes, ahead of any transaction that needs it."""
         _ = self.vocabulary, self._row
 
-    def start(
-        self,
-        settings: Settings,
-        arrays: Mapping[str, Array],
-        position: int,
-        trained_on: int,
-        sample: Sequence[Reference] = (),
-    ) -> None:
-        """Make this an empty index, which is to hold the images that the log had up to `position`.
-
-        Its compact descriptors are fitted to the sample.
-        """
-        codebooks = Codebooks.fit(sample)
+    def start(self, settings: Settings, arrays: Mapping[str, Array], position: int, trained_on: int) -> None:
+        """Make this an empty index, which is to hold the images that the log had up to `position`."""
+        arrays = {**Codebooks.fit([]).to_arrays(), **arrays}  # untrained codebooks, unless the arrays hold others
         with self.database.write() as transaction:
             transaction.put("meta", b"settings", settings.to_json().encode())
             transaction.set_number("position", position)
             transaction.set_number("trained_on", trained_on)
             for name, array in arrays.items():
                 transaction.put("arrays", name.encode(), encode_array(array))
-            vectors.write_codebooks(transaction, codebooks)
 
     def fill(self, images: Iterable[tuple[int, Reference]]) -> None:
         """Add images, in order of number, to a generation that is not in use yet."""
@@ -155,3 +149,7 @@ class Index:
                 cursor.delete()
         transaction.delete("words", image)
         vectors.remove(transaction, number)
+
+
+def _decoded(rows: Iterable[tuple[bytes, memoryview]]) -> dict[str, Array]:
+    return {name.decode(): decode_array(value) for name, value in rows}

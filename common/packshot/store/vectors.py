@@ -6,13 +6,11 @@ from itertools import groupby
 import numpy as np
 
 from packshot.arrays import Bytes, Ints
-from packshot.features.compact import Codebooks
 from packshot.similar.requests import DESCRIPTORS
-from packshot.store.codec import decode_array, encode_array, number_key
+from packshot.store.codec import number_key
 from packshot.store.database import Transaction
 
 TABLES = {
-    "codebooks": False,  # name -> array; apart from "arrays", which every recognition process loads
     "vectors": False,  # descriptor, 0, block -> a count, that many image numbers, and then their vectors
 }
 BLOCK = 256  # image numbers. An add rewrites one block of each descriptor, and a search makes one call for each block
@@ -20,15 +18,6 @@ BLOCK = 256  # image numbers. An add rewrites one block of each descriptor, and 
 _NUMBER = np.dtype("<u4")
 
 Block = tuple[Ints, Bytes]  # image numbers, and a row for each
-
-
-def write_codebooks(transaction: Transaction, codebooks: Codebooks) -> None:
-    for name, array in codebooks.to_arrays().items():
-        transaction.put("codebooks", name.encode(), encode_array(array))
-
-
-def read_codebooks(transaction: Transaction) -> Codebooks:
-    return Codebooks.from_arrays({name.decode(): decode_array(value) for name, value in transaction.scan("codebooks")})
 
 
 def add(transaction: Transaction, images: Mapping[int, Mapping[str, Bytes]]) -> None:
