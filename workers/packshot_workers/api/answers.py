@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from packshot.products import Product
 from packshot.results import Candidate, Explanation, Match, Neighbour, Status
+from packshot.similar import Prediction
 from packshot_workers.jobs.records import State
 from packshot_workers.labelled_sets import LabelledSet
 
@@ -34,7 +35,7 @@ class ExplanationAnswer(BaseModel):
 class SimilarAnswer(BaseModel):
     photo: str | None = Field(description="The file's name, if it came as multipart")
     results: list[Neighbour]
-    prediction: dict[str, Any] | None = None
+    prediction: Prediction | None = None
 
 
 class JobAnswer(BaseModel):

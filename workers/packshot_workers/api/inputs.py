@@ -6,6 +6,7 @@ from fastapi import Path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from packshot.products import Region, checked_id, parse_filter
+from packshot.similar import DESCRIPTORS, MAX_K
 from packshot_workers.jobs.records import State
 
 
@@ -81,8 +82,8 @@ class ExplanationOptions(Input):
 
 
 class SimilarOptions(Filtered):
-    k: int = Field(10)
-    descriptor: str = "default"
+    k: int = Field(10, ge=1, le=MAX_K)
+    descriptor: str = Field("default", json_schema_extra={"enum": list(DESCRIPTORS)})
     predict: str | None = Field(None, description="A label whose likely value to predict for the photo")
     product_id: Id | None = Field(None, description="Search by this product's image, in place of a photo")
     image_id: Id | None = Field(None, description="Which of its images; the first if absent")

@@ -1,0 +1,268 @@
+"""A typed client for the HTTP API. It answers with the library's result types and raises the library's errors."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, dataclass
+from functools import cache
+from time import monotonic, sleep
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter
+
+from packshot.errors import ImageError, InvalidInput, NotFound, PackshotError
+from packshot.images import ImageSource, read_bytes
+from packshot.products import LabelFilter, Product, Region, checked_filter, checked_id
+from packshot.results import Info, Neighbour, Outcome, Recognition
+from packshot.similar import Prediction
+
+T = TypeVar("T")
+_LONG_POLL_SECONDS = 20
+
+
+class ServiceError(PackshotError):
+    """The service cannot be reached, refused the key, or stayed too busy."""
+
+
+class JobFailed(PackshotError):
+    """A job ended in the failed state. The message is its cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    job_id: str
+    state: Literal["queued", "running", "done", "failed"]
+    result: Any = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ServedRecognition(Recognition):
+    id: str = ""  # for feedback
+
+
+class Client:
+    """Safe to share between threads. A busy service is tried again for up to `patience` seconds."""
+
+    def __init__(self, url: str, key: str | None = None, *, patience: float = 60) -> None:
+        key = (key or os.environ.get("PACKSHOT_API_KEY", "")).strip()
+        if not key:
+            raise ServiceError("the service needs its key: set PACKSHOT_API_KEY")
+        if not url.startswith(("http://", "https://")):
+            raise InvalidInput(f"the service's address {url!r} does not start with http:// or https://")
+        self._patience = patience
+        self._http = httpx.Client(
+            base_url=f"{url.rstrip('/')}/v1",
+            headers={b"Authorization": f"Bearer {key}".encode()},
+            timeout=httpx.Timeout(120, connect=10),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    # Changes that wait until they are searchable, as Catalog's do.
+
+    def add(
+        self,
+        product_id: str,
+        *images: ImageSource,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        image_id: str | None = None,
+        region: Region | None = None,
+    ) -> list[Outcome]:
+        if image_id is not None and len(images) != 1:
+            raise InvalidInput("an image id names exactly one image")
+        jobs = [self.put_image(product_id, image, image_id, region) for image in images]
+        outcomes = [self.outcome(job_id) for job_id in jobs]
+        if images and name is None and labels is None:
+            return outcomes
+        described = self.outcome(self.put_product(product_id, name, labels))
+        return outcomes or [described]
+
+    def remove(self, product_id: str, image_id: str | None = None) -> Outcome:
+        return self.outcome(self.delete(product_id, image_id))
+
+    def train(self) -> Info:
+        self.result(self._submit("POST", "/trainings"))
+        return self.info()
+
+    # Changes that return a job id as soon as they are accepted. A bulk change gives way to live ones.
+
+    def put_product(
+        self, product_id: str, name: str | None = None, labels: Mapping[str, str] | None = None, bulk: bool = False
+    ) -> str:
+        body = {"name": name, "labels": None if labels is None else dict(labels)}
+        return self._submit("PUT", _product_path(product_id), json=body, params={"bulk": bulk})
+
+    def put_image(
+        self,
+        product_id: str,
+        image: ImageSource,
+        image_id: str | None = None,
+        region: Region | None = None,
+        bulk: bool = False,
+    ) -> str:
+        params = _given(region=region and ",".join(map(str, astuple(region))), bulk=bulk)
+        if image_id is None:
+            method, path = "POST", f"{_product_path(product_id)}/images"
+        else:
+            method, path = "PUT", _product_path(product_id, image_id)
+        return self._submit(method, path, content=read_bytes(image), params=params)
+
+    def delete(self, product_id: str, image_id: str | None = None) -> str:
+        return self._submit("DELETE", _product_path(product_id, image_id))
+
+    def wait(self, job_id: str) -> Job:
+        """The job, once it is done or has failed."""
+        while True:
+            job = _parse(Job, self._call("GET", f"/jobs/{_segment(job_id)}", params={"wait": _LONG_POLL_SECONDS}))
+            if job.state in ("done", "failed"):
+                return job
+
+    def result(self, job_id: str) -> Any:
+        job = self.wait(job_id)
+        if job.state == "failed":
+            raise JobFailed(job.error)
+        return job.result
+
+    def outcome(self, job_id: str) -> Outcome:
+        return _parse(Outcome, self.result(job_id))
+
+    # Queries.
+
+    def recognize(
+        self, photo: ImageSource, *, all: bool = False, filter: LabelFilter | None = None, product: str | None = None
+    ) -> ServedRecognition:
+        answer = self._ask("/recognitions", photo, all=all or None, filter=_terms(filter), product=product)
+        return _parse(ServedRecognition, answer)
+
+    def feedback(self, recognition_id: str, product_id: str | None) -> None:
+        """Say which product the photo showed, or None if it showed none of the catalog's."""
+        self._call("POST", f"/recognitions/{_segment(recognition_id)}/feedback", json={"product_id": product_id})
+
+    def similar(
+        self, photo: ImageSource, k: int = 10, *, descriptor: str = "default", filter: LabelFilter | None = None
+    ) -> list[Neighbour]:
+        answer = self._ask("/similar", photo, k=k, descriptor=descriptor, filter=_terms(filter))
+        return _parse(list[Neighbour], answer["results"])
+
+    def similar_to(
+        self,
+        product_id: str,
+        image_id: str | None = None,
+        k: int = 10,
+        *,
+        descriptor: str = "default",
+        filter: LabelFilter | None = None,
+    ) -> list[Neighbour]:
+        params = _given(product_id=product_id, image_id=image_id, k=k, descriptor=descriptor, filter=_terms(filter))
+        return _parse(list[Neighbour], self._call("POST", "/similar", params=params)["results"])
+
+    def predict(self, photo: ImageSource, label: str, *, descriptor: str = "default") -> Prediction:
+        return _parse(Prediction, self._ask("/similar", photo, k=1, predict=label, descriptor=descriptor)["prediction"])
+
+    def product(self, product_id: str) -> Product:
+        return _parse(Product, self._call("GET", _product_path(product_id)))
+
+    def products(self, *, after: str = "", filter: LabelFilter | None = None, search: str = "") -> Iterator[Product]:
+        while True:
+            page = self._call("GET", "/products", params=_given(after=after, filter=_terms(filter), search=search))
+            yield from _parse(list[Product], page["products"])
+            if (after := page["next"]) is None:
+                return
+
+    def image(self, product_id: str, image_id: str) -> bytes:
+        """The original file of a reference image."""
+        return self._send("GET", _product_path(product_id, image_id)).content
+
+    def info(self) -> Info:
+        return _parse(Info, self._call("GET", "/catalog"))
+
+    def register_evaluation(self, name: str, photos: Iterable[tuple[ImageSource, str | None]]) -> None:
+        """Have the service score itself on these photos. Each comes with its product, or None for an unknown one."""
+        parts: list[tuple[str, tuple[str | None, bytes]]] = []
+        for photo, product_id in photos:
+            parts += [("image", ("photo", read_bytes(photo))), ("product_id", (None, (product_id or "").encode()))]
+        self._call("PUT", f"/evaluations/{_segment(name, 'name')}", files=parts)
+
+    def evaluation(self, name: str) -> dict[str, Any]:
+        """The set's size and its latest figures, which are None until it has been scored."""
+        return dict(self._call("GET", f"/evaluations/{_segment(name, 'name')}"))
+
+    def _ask(self, path: str, photo: ImageSource, **options: Any) -> Any:
+        return self._call("POST", path, content=read_bytes(photo), params=_given(**options))
+
+    def _submit(self, method: str, path: str, **request: Any) -> str:
+        # With the key, sending again after a lost answer cannot apply the change twice.
+        return str(self._call(method, path, headers={"Idempotency-Key": uuid.uuid4().hex}, **request)["job_id"])
+
+    def _call(self, method: str, path: str, **request: Any) -> Any:
+        return self._send(method, path, **request).json()
+
+    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        give_up_at = monotonic() + self._patience
+        while True:
+            try:
+                response = self._http.request(method, path, **request)
+            except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
+                pause, failure = 1.0, ServiceError(f"the service dropped the connection: {error}")
+            except httpx.HTTPError as error:
+                address = self._http.base_url.netloc.decode()
+                raise ServiceError(f"cannot reach the service at {address}: {error}") from None
+            else:
+                if response.is_success:
+                    return response
+                if response.status_code not in (429, 503):
+                    raise _error_from(response)
+                retry_after = response.headers.get("Retry-After", "")
+                pause, failure = int(retry_after) if retry_after.isdecimal() else 1, ServiceError(_error_from(response))
+            if monotonic() + pause > give_up_at:
+                raise failure
+            sleep(pause)
+
+
+def _error_from(response: httpx.Response) -> PackshotError:
+    if response.headers.get("Content-Type") != "application/problem+json":
+        return ServiceError(f"{response.url.netloc.decode()} answered {response.status_code}, and not as packshot does")
+    problem = response.json()
+    if problem["type"] == "urn:packshot:bad-image":
+        return ImageError(problem["detail"])
+    error_type = {400: InvalidInput, 404: NotFound, 413: InvalidInput, 422: InvalidInput}
+    return error_type.get(response.status_code, ServiceError)(problem["detail"])
+
+
+_adapter = cache(TypeAdapter)
+
+
+def _parse(result_type: type[T], value: Any) -> T:
+    parsed: T = _adapter(result_type).validate_python(value)  # type: ignore[arg-type]
+    return parsed
+
+
+def _product_path(product_id: str, image_id: str | None = None) -> str:
+    path = f"/products/{_segment(product_id, 'product id')}"
+    return path if image_id is None else f"{path}/images/{_segment(image_id, 'image id')}"
+
+
+def _segment(text: str, what: str = "id") -> str:
+    return quote(checked_id(text, what), safe="")
+
+
+def _terms(wanted: LabelFilter | None) -> list[str] | None:
+    accepted = checked_filter(wanted or {})
+    if not all(accepted.values()):
+        raise InvalidInput("each key of a filter needs at least one value")
+    return [f"{key}={value}" for key, values in accepted.items() for value in sorted(values)] or None
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
