@@ -1,0 +1,3 @@
+from packshot_workers.cli import main
+
+main()

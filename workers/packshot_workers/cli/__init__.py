@@ -1,0 +1,47 @@
+"""The `packshot` command.
+
+Each command imports the library inside its own body, so that `packshot --help` does not wait for NumPy and OpenCV.
+"""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from packshot.errors import PackshotError
+from packshot_workers.cli import add, demo, evaluate, output, recognize, service, similar, upkeep
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+for group in (demo, add, recognize, similar, evaluate, upkeep, service):
+    app.add_typer(group.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.say(f"packshot {version('packshot')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+def _packshot(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Recognise products in photos. Start with: packshot demo"""
+
+
+def main() -> None:
+    # Work is spread over processes, and starting the BLAS threads would only delay the first answer.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="packshot")
+    except (PackshotError, OSError) as error:
+        output.tell(f"error: {error}")
+        sys.exit(1)

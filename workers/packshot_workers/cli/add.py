@@ -1,0 +1,100 @@
+"""packshot add"""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option, Typer
+
+from packshot.products import Region, checked_id, checked_labels, checked_name, parse_label
+from packshot.results import Outcome
+from packshot_workers.cli import options, output
+from packshot_workers.cli.backend import opened, service_url, store_path
+
+if TYPE_CHECKING:
+    from packshot.sources import Problem
+
+commands = Typer()
+_WEAKEST_GOOD_RATING = 2
+
+
+@commands.command()
+def add(
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Folders, files or manifests.", readable=False)],
+    product: Annotated[str | None, Option(metavar="ID", help="Put every image under this product.")] = None,
+    name: Annotated[str | None, Option(metavar="TEXT", help="The product's name.")] = None,
+    label: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Set the labels. Repeat for several.")] = None,
+    region: Annotated[
+        str | None, Option(metavar="X,Y,W,H", help="Where the product is, in pixels or fractions.")
+    ] = None,
+    sync: Annotated[bool, Option("--sync", help="Also remove what the sources no longer hold.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    preset: options.Preset = None,
+    store: options.Store = None,
+    url: options.Url = None,
+    json: options.Json = False,
+) -> None:
+    """Add product images from folders, files or CSV manifests.
+
+    In a folder, each subfolder is a product, and a loose file is a product named by its stem. What the catalog
+    already holds is skipped, so the same command picks up where it stopped.
+    """
+    from packshot import bulk
+    from packshot.sources import Given, read_sources
+
+    given = Given(
+        None if product is None else checked_id(product),
+        name and checked_name(name),
+        checked_labels(dict(map(parse_label, label))) if label else None,
+        None if region is None else Region.parse(region),
+    )
+    listing = read_sources(sources, given)
+    if name and len(listing.products) > 1:
+        raise BadParameter(f"--name is for one product, and these are {len(listing.products)}; add --product ID")
+    for note in listing.notes:
+        output.tell(f"note: {note}")
+    if not listing.products:  # a mistyped source must not leave a new, empty store behind
+        raise Exit(_report(listing.problems, json, dry_run))
+    with ExitStack() as stack:
+        held = {}
+        destination: bulk.Destination = bulk.DryRun({})
+        if not dry_run or service_url(store, url) or store_path(store).exists():
+            backend = stack.enter_context(opened(store, url, create=not dry_run, preset=preset))
+            held = {each.product_id: each for each in backend.catalog.products()}
+            if given.product_id:  # then --sync is about that product alone
+                held = {key: each for key, each in held.items() if key == given.product_id}
+            destination = bulk.DryRun(held) if dry_run else stack.enter_context(backend.writing())
+        phases = stack.enter_context(output.progress())
+        status = _report(bulk.load(listing, held, destination, sync=sync, progress=phases), json, dry_run)
+    raise Exit(status)
+
+
+def _report(results: "Iterable[Outcome | Problem]", json: bool, dry_run: bool) -> int:
+    """Print each result that needs a look, then the totals. Returns the exit status."""
+    totals = Counter[str]()
+    for result in results:
+        totals[result.result if isinstance(result, Outcome) else "failed"] += 1
+        if not isinstance(result, Outcome):
+            output.tell(f"error: {result.origin}: {result.cause}")
+            if json:
+                output.say_json({"source": result.origin, "error": result.cause})
+        elif json:
+            output.say_json(asdict(result))
+        else:
+            _say_outcome(result, dry_run)
+    summary = ", ".join(f"{number:,} {kind}" for kind, number in sorted(totals.items()))
+    (output.tell if json else output.say)(f"Dry run, nothing was changed: {summary}" if dry_run else summary)
+    return 1 if totals["failed"] else 0
+
+
+def _say_outcome(outcome: Outcome, dry_run: bool) -> None:
+    subject = output.subject(outcome)
+    if outcome.result != "unchanged" and (dry_run or outcome.result != "added"):
+        output.say(f"{subject}: {'would be ' if dry_run else ''}{outcome.result}")
+    for warning in outcome.warnings:
+        output.tell(f"warning: {subject}: {warning}")
+    if outcome.rating is not None and outcome.rating < _WEAKEST_GOOD_RATING:
+        output.tell(f"warning: {subject}: rated {outcome.rating} of 5: {outcome.rating_reason}")

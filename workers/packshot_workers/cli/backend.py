@@ -1,0 +1,72 @@
+"""Where a command runs: on a store in this process, or on a running service. Commands are written once, for both."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+import typer
+
+from packshot.errors import NotFound
+
+if TYPE_CHECKING:
+    from packshot.bulk import Destination
+    from packshot.catalog import Catalog
+    from packshot_workers.client import Client
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Backend(Protocol):
+    @property
+    def catalog(self) -> Catalog | Client:
+        """The two have the same methods, results and errors."""
+
+    def each(self, ask: Callable[[Backend, Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+        """The answers in order, worked out in parallel."""
+
+    def writing(self) -> AbstractContextManager[Destination]: ...
+
+    def train(self, preset: str | None) -> None: ...
+
+
+def reference_image(backend: Backend, product_id: str, image_id: str | None) -> bytes:
+    """The original file of that image, or of the product's first."""
+    ids = [image_id] if image_id else [image.image_id for image in backend.catalog.product(product_id).images]
+    if not ids:
+        raise NotFound(f"product {product_id!r} has no images")
+    return backend.catalog.image(product_id, ids[0])
+
+
+def store_path(store: Path | None) -> Path:
+    return (store or Path(os.environ.get("PACKSHOT_STORE") or "packshot-store")).expanduser()
+
+
+def service_url(store: Path | None, url: str | None) -> str | None:
+    """An option goes before the environment."""
+    if store and url:
+        raise typer.BadParameter("give --store or --url, not both")
+    return None if store else url or os.environ.get("PACKSHOT_URL") or None
+
+
+@contextmanager
+def opened(
+    store: Path | None, url: str | None, *, create: bool = False, preset: str | None = None
+) -> Iterator[Backend]:
+    if url := service_url(store, url):
+        from packshot_workers.cli.remote import Remote, refuse_preset
+        from packshot_workers.client import Client
+
+        refuse_preset(preset)
+        with Client(url) as client:
+            yield Remote(client)
+    else:
+        from packshot_workers.cli.local import Local
+
+        backend = Local(store_path(store), create=create, preset=preset)
+        with backend.catalog:
+            yield backend

@@ -1,0 +1,43 @@
+"""The backend for `--store`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+
+from packshot import bulk
+from packshot.catalog import Catalog
+from packshot.parallel import map_in_processes, use_one_thread
+from packshot.recognition import warm_up
+from packshot_workers.cli.backend import Answer, Backend, Item
+
+_PHOTOS_WORTH_A_POOL = 100  # fewer are answered sooner than new processes start
+
+
+class Local:
+    def __init__(self, path: Path, *, create: bool = False, preset: str | None = None) -> None:
+        use_one_thread()
+        self.catalog = Catalog(path, create=create, preset=preset)
+
+    def __reduce__(self) -> tuple[Callable[[Path], "Local"], tuple[Path]]:
+        return _opened_in_worker, (self.catalog.store.path,)
+
+    def each(self, ask: Callable[[Backend, Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+        if len(items) >= _PHOTOS_WORTH_A_POOL:
+            return map_in_processes(partial(ask, self), items)
+        warm_up()  # or the first photo's time would include it
+        return map(partial(ask, self), items)
+
+    @contextmanager
+    def writing(self) -> Iterator[bulk.Destination]:
+        with self.catalog.writing():
+            yield bulk.Embedded(self.catalog)
+
+    def train(self, preset: str | None) -> None:
+        self.catalog.train(preset)
+
+
+@cache
+def _opened_in_worker(path: Path) -> Local:
+    warm_up()
+    return Local(path)

@@ -1,0 +1,27 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Store = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The store's folder. Default: PACKSHOT_STORE, or ./packshot-store."),
+]
+Url = Annotated[
+    str | None,
+    Option(
+        "--url", metavar="URL", help="Use a running service, with the key in PACKSHOT_API_KEY. Default: PACKSHOT_URL."
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+Filter = Annotated[
+    list[str] | None,
+    Option(
+        "--filter", metavar="KEY=VALUE", help="Only products with this label. Repeat a key to accept several values."
+    ),
+]
+Preset = Annotated[str | None, Option(metavar="NAME", help="The method for a new store: default, paper or baseline.")]
+Descriptor = Annotated[str, Option(metavar="NAME", help="default, cmcs, rvcsf, rvcsf-grid or sift-hog.")]
+Photos = Annotated[list[Path], Argument(metavar="PHOTO...", help="Photos, or folders of them.", readable=False)]

@@ -1,0 +1,67 @@
+"""What the commands that take photos share: finding them, naming their pictures, and going on past a bad one."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+
+from packshot.errors import ImageError, InvalidInput
+from packshot_workers.cli import output
+from packshot_workers.cli.backend import Answer, Backend
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    path: Path
+    picture: Path | None  # where to save a picture of its answer
+
+
+def find_photos(paths: list[Path]) -> list[Path]:
+    from packshot.sources.folders import photos_in
+
+    if found := photos_in(paths):
+        return found
+    raise InvalidInput(f"there are no photos in {', '.join(map(str, paths))}")
+
+
+def name_pictures(paths: list[Path], folder: Path | None, ending: str) -> list[Photo]:
+    """Each picture gets a name of its own that has the `ending`, so that none overwrites another, or a photo."""
+    if folder is None:
+        return [Photo(path, None) for path in paths]
+    folder.mkdir(parents=True, exist_ok=True)
+    photos, uses = [], Counter[str]()
+    for path in paths:
+        stem = path.stem[:60]
+        uses[stem.casefold()] += 1
+        number = f"-{uses[stem.casefold()]}" if uses[stem.casefold()] > 1 else ""
+        photos.append(Photo(path, folder / f"{stem}.{ending}{number}.jpg"))
+    return photos
+
+
+def answers(
+    backend: Backend, ask: Callable[[Backend, Photo], Answer], photos: list[Photo], json: bool
+) -> Iterator[tuple[str, Answer]]:
+    """Each photo's name and answer. Bad photos are reported, and make the command fail once the rest are done."""
+
+    def attempt(backend: Backend, photo: Photo) -> Answer | ImageError:
+        try:
+            return ask(backend, photo)
+        except ImageError as error:
+            return error
+
+    failed = False
+    with output.progress() as phase:
+        advance = phase("Photos", len(photos))
+        for photo, answer in zip(photos, backend.each(attempt, photos), strict=True):
+            advance()
+            if isinstance(answer, ImageError):
+                failed = True
+                output.tell(f"error: {photo.path}: {answer}")
+                if json:
+                    output.say_json({"photo": str(photo.path), "error": str(answer)})
+            else:
+                yield str(photo.path), answer
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,56 @@
+"""packshot recognize"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from packshot.products import parse_filter
+from packshot.results import Recognition
+from packshot_workers.cli import options, output
+from packshot_workers.cli.backend import Backend, opened
+from packshot_workers.cli.photos import Photo, answers, find_photos, name_pictures
+
+commands = Typer()
+
+
+@commands.command()
+def recognize(
+    photos: options.Photos,
+    all_: Annotated[bool, Option("--all", help="Find every product and each copy of it.")] = False,
+    filter_: options.Filter = None,
+    product: Annotated[str | None, Option(metavar="ID", help="Only check whether it is this product.")] = None,
+    draw: Annotated[Path | None, Option(metavar="DIR", help="Save each photo here with its outlines.")] = None,
+    store: options.Store = None,
+    url: options.Url = None,
+    json: options.Json = False,
+) -> None:
+    """Say which product each photo shows."""
+    wanted = parse_filter(filter_) if filter_ else None
+
+    def ask(backend: Backend, photo: Photo) -> Recognition:
+        recognition = backend.catalog.recognize(photo.path, all=all_, filter=wanted, product=product)
+        if photo.picture:
+            from packshot.drawing import draw_recognition
+
+            draw_recognition(photo.path, recognition).save(photo.picture, quality=90)
+        return recognition
+
+    with opened(store, url) as backend:
+        for photo, recognition in answers(backend, ask, name_pictures(find_photos(photos), draw, "recognized"), json):
+            say_recognition(photo, recognition, json)
+
+
+def say_recognition(photo: str, recognition: Recognition, json: bool) -> None:
+    if json:
+        output.say_json({"photo": photo, **asdict(recognition)})
+    elif recognition.status == "match":
+        for match in recognition.matches:
+            name = "" if match.name == match.product_id else f" ({match.name})"
+            output.say(f"{photo}: {match.product_id}{name}, confidence {match.confidence:.2f}")
+    elif recognition.status == "ambiguous":
+        tied = " or ".join(f"{each.product_id} ({each.confidence:.2f})" for each in recognition.candidates[:2])
+        output.say(f"{photo}: ambiguous: {tied}")
+    else:
+        output.say(f"{photo}: unknown")

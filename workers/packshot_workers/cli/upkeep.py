@@ -1,0 +1,116 @@
+"""packshot list, remove, info and train"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option, Typer
+
+from packshot.changes import DeleteImage, DeleteProduct
+from packshot.products import Product, checked_id, parse_filter
+from packshot.results import Info
+from packshot_workers.cli import options, output
+from packshot_workers.cli.backend import opened
+
+commands = Typer()
+
+
+@commands.command("list")
+def list_products(
+    search: Annotated[str, Argument(metavar="[TEXT]", help="Only products whose id or name holds this.")] = "",
+    images: Annotated[bool, Option("--images", help="One line an image, with its rating.")] = False,
+    filter_: options.Filter = None,
+    store: options.Store = None,
+    url: options.Url = None,
+    json: options.Json = False,
+) -> None:
+    """List the products."""
+    with opened(store, url) as backend:
+        products = backend.catalog.products(filter=parse_filter(filter_) if filter_ else None, search=search)
+        if json:
+            for product in products:
+                output.say_json(asdict(product))
+        elif images:
+            rows = [row for product in products for row in _image_rows(product)]
+            output.say_table([("PRODUCT", "IMAGE", "RATING", "LOOKS LIKE", "REASON"), *rows])
+        else:
+            output.say_table([("PRODUCT", "NAME", "IMAGES", "LABELS"), *map(_product_row, products)])
+
+
+@commands.command()
+def remove(
+    products: Annotated[list[str], Argument(metavar="ID...", help="The products.")],
+    image: Annotated[str | None, Option(metavar="ID", help="Remove only this image of the product.")] = None,
+    store: options.Store = None,
+    url: options.Url = None,
+    json: options.Json = False,
+) -> None:
+    """Remove products, or one image of a product."""
+    ids = [checked_id(product) for product in products]
+    if image is not None and len(ids) > 1:
+        raise BadParameter("--image goes with one product")
+    changes = [
+        DeleteProduct(each) if image is None else DeleteImage(each, checked_id(image, "image id")) for each in ids
+    ]
+    with opened(store, url) as backend, backend.writing() as destination:
+        outcomes = destination.change(changes)
+    for outcome in outcomes:
+        if json:
+            output.say_json(asdict(outcome))
+        if outcome.result == "absent":
+            output.tell(f"error: {output.subject(outcome)} is not in the catalog")
+        elif not json:
+            output.say(f"{output.subject(outcome)}: {outcome.result}")
+    raise Exit(any(outcome.result == "absent" for outcome in outcomes))
+
+
+@commands.command()
+def info(store: options.Store = None, url: options.Url = None, json: options.Json = False) -> None:
+    """Show the catalog's size and settings."""
+    with opened(store, url) as backend:
+        say_info(backend.catalog.info(), json)
+
+
+@commands.command()
+def train(
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="Change to default, paper or baseline, and rebuild all features.")
+    ] = None,
+    store: options.Store = None,
+    url: options.Url = None,
+    json: options.Json = False,
+) -> None:
+    """Rebuild the index now. A growing catalog does so by itself."""
+    with opened(store, url) as backend:
+        backend.train(preset)
+        say_info(backend.catalog.info(), json)
+
+
+def say_info(about: Info, json: bool) -> None:
+    from rich.filesize import decimal
+
+    if json:
+        output.say_json(asdict(about))
+        return
+    rows = {
+        "Products": f"{about.products:,}",
+        "Images": f"{about.images:,}",
+        "Preset": about.preset,
+        "Format version": about.format_version,
+        "Index generation": about.generation,
+        "Visual words": f"{about.words:,}",
+        "Postings": decimal(about.postings_bytes),
+        "Store, without originals": decimal(about.store_bytes),
+    }
+    output.say_table(rows.items())
+
+
+def _product_row(product: Product) -> tuple[object, ...]:
+    labels = ", ".join(f"{key}={value}" for key, value in product.labels.items())
+    return product.product_id, product.name, len(product.images), labels
+
+
+def _image_rows(product: Product) -> list[tuple[object, ...]]:
+    return [
+        (product.product_id, each.image_id, f"{each.rating} of 5", ", ".join(each.confusable_with), each.rating_reason)
+        for each in product.images
+    ]
