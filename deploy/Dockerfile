@@ -1,0 +1,22 @@
+# Build from the repository's root: docker build -f deploy/Dockerfile .
+FROM python:3.11-slim
+
+ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 NUMBA_CACHE_DIR=/var/cache/packshot PACKSHOT_STORE=/data
+
+RUN useradd --uid 10001 --create-home packshot \
+    && install --directory --owner packshot /data /var/cache/packshot
+
+# Add heic for iPhone photos, if its GPL code suits you: --build-arg EXTRAS=s3,heic
+ARG EXTRAS=s3
+COPY pyproject.toml constraints.txt README.md LICENSE /src/
+COPY common /src/common
+COPY workers /src/workers
+RUN pip install --constraint /src/constraints.txt "/src[$EXTRAS]"
+
+USER 10001
+WORKDIR /home/packshot
+# Compile the kernels now, so that no container has to when it starts.
+RUN python -c "from packshot.recognition import warm_up; warm_up()"
+
+EXPOSE 8000
+CMD ["packshot", "api"]

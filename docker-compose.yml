@@ -1,0 +1,147 @@
+# packshot on one host, a container for each role:
+#   deploy/make-env && docker compose up --build --detach
+# Every port is published on loopback. docs/deployment.md says how to scale it and how to open it to a network.
+name: packshot
+
+x-environment: &environment
+  PACKSHOT_STORE: /data
+  PACKSHOT_REDIS_URL: redis://:${PACKSHOT_REDIS_PASSWORD:?run deploy/make-env first}@redis:6379
+  PACKSHOT_CONCURRENCY: ${PACKSHOT_CONCURRENCY:-}
+  PACKSHOT_IMAGE_SOURCES: ${PACKSHOT_IMAGE_SOURCES:-}
+  PACKSHOT_HEALTH_FILE: /tmp/packshot-health
+
+x-role: &role
+  image: packshot:local
+  pull_policy: never
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # LMDB tells its readers apart by process id, so containers that share a store must share their ids.
+  pid: service:store
+  volumes: ["store:/data"]
+  environment: *environment
+  depends_on:
+    store: {condition: service_started}
+    redis: {condition: service_healthy}
+  stop_grace_period: 30s
+  healthcheck: &healthcheck
+    test: [CMD-SHELL, 'find "$$PACKSHOT_HEALTH_FILE" -mmin -1 | grep -q .']
+    interval: 10s
+    timeout: 5s
+    start_period: 60s
+
+services:
+  # It only owns the process id namespace. If a role did, that role's restart would kill all the others.
+  store:
+    image: packshot:local
+    pull_policy: build
+    build: {context: ., dockerfile: deploy/Dockerfile}
+    command: [sleep, infinity]
+    init: true
+    restart: unless-stopped
+    cap_drop: [ALL]
+    network_mode: none
+
+  weighting:
+    <<: *role
+    command: [packshot, worker, weighting]
+
+  saliency:
+    <<: *role
+    command: [packshot, worker, saliency]
+
+  training:
+    <<: *role
+    command: [packshot, worker, training]
+
+  indexing:
+    <<: *role
+    command: [packshot, worker, indexing]
+
+  query:
+    <<: *role
+    command: [packshot, worker, query]
+
+  events:
+    <<: *role
+    command: [packshot, events]
+    environment:
+      <<: *environment
+      PACKSHOT_PRODUCER_PASSWORD: ${PACKSHOT_PRODUCER_PASSWORD:?run deploy/make-env first}
+
+  api:
+    <<: *role
+    command: [packshot, api]
+    environment:
+      <<: *environment
+      PACKSHOT_HOST: 0.0.0.0
+      PACKSHOT_PORT: "8000"
+      PACKSHOT_API_KEY: ${PACKSHOT_API_KEY:?run deploy/make-env first}
+      PACKSHOT_QUERY_KEY: ${PACKSHOT_QUERY_KEY:-}
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/readyz')"]
+
+  redis:
+    image: redis:7.2-alpine
+    command:
+      - redis-server
+      - --port
+      - "6379"
+      - --dir
+      - /data
+      - --appendonly
+      - "yes"
+      - --maxmemory
+      - ${PACKSHOT_REDIS_MEMORY:-2gb}
+      - --maxmemory-policy
+      - noeviction
+      - --requirepass
+      - ${PACKSHOT_REDIS_PASSWORD:?run deploy/make-env first}
+    environment:
+      REDISCLI_AUTH: ${PACKSHOT_REDIS_PASSWORD:?run deploy/make-env first}
+    ports: ["127.0.0.1:6379:6379"] # for producers
+    volumes: ["redis:/data"]
+    restart: unless-stopped
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD-SHELL, "redis-cli -p 6379 ping | grep -q PONG"]
+      interval: 2s
+
+  prometheus:
+    image: prom/prometheus:v2.53.4
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      - --storage.tsdb.retention.time=30d
+      - --web.listen-address=0.0.0.0:9090
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    restart: unless-stopped
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    image: grafana/grafana:11.6.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${PACKSHOT_GRAFANA_PASSWORD:?run deploy/make-env first}
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/packshot.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+    restart: unless-stopped
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:3000/api/health"]
+
+volumes:
+  store:
+  redis:
+  prometheus:
+  grafana:

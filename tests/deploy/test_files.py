@@ -1,0 +1,57 @@
+"""What can be checked without running the services."""
+
+import stat
+import subprocess
+
+import yaml
+
+from packshot_workers.jobs.stage import Stage
+from tests.deploy.conftest import ROOT
+from tests.programs import program
+
+
+def test_compose_has_no_default_password(compose_config, tmp_path):
+    (tmp_path / "empty").touch()
+    refusal = compose_config(tmp_path / "empty")
+    assert refusal.returncode
+    assert "deploy/make-env" in refusal.stderr
+
+
+def test_make_env_writes_private_secrets_once(tmp_path):
+    env_file, versions = tmp_path / ".env", set()
+    for _ in range(2):
+        subprocess.run([ROOT / "deploy/make-env", env_file], check=True)
+        versions.add(env_file.read_text())
+    [text] = versions
+    assert len({line.partition("=")[2] for line in text.splitlines()}) == 5
+    assert stat.S_IMODE(env_file.stat().st_mode) == 0o600
+
+
+def test_each_stage_has_a_service_and_all_that_share_the_store_share_process_ids(services):
+    roles = {name for name, each in services.items() if any(v["source"] == "store" for v in each.get("volumes", []))}
+    assert roles == {*Stage, "events", "api"}
+    assert {services[name]["pid"] for name in roles} == {"service:store"}
+
+
+def test_ports_are_published_on_loopback_only(services):
+    assert {port["host_ip"] for each in services.values() for port in each.get("ports", [])} == {"127.0.0.1"}
+
+
+def test_grafana_is_provisioned_from_the_mounted_files(services):
+    def provisioned(name):
+        return yaml.safe_load((ROOT / "deploy/grafana/provisioning" / name).read_text())
+
+    mounts = {volume["target"]: volume["source"] for volume in services["grafana"]["volumes"]}
+    [provider] = provisioned("dashboards/packshot.yml")["providers"]
+    dashboard = yaml.safe_load((ROOT / mounts[provider["options"]["path"]] / "packshot.json").read_text())
+    [source] = provisioned("datasources/prometheus.yml")["datasources"]
+    assert {panel["datasource"]["uid"] for panel in dashboard["panels"] if panel["type"] != "row"} == {source["uid"]}
+
+
+def test_each_alert_fires_and_clears_and_says_what_to_do():
+    cases = ROOT / "tests/deploy/alerts_test.yml"
+    run = subprocess.run([program("promtool"), "test", "rules", cases], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    [group] = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"]
+    tested = [case["name"] for case in yaml.safe_load(cases.read_text())["tests"]]
+    assert tested == [rule["alert"] for rule in group["rules"] if rule["annotations"]["action"]]
