@@ -6,9 +6,10 @@ from packshot import synthetic
 from packshot.errors import ImageError, NotFound
 from packshot_workers.broker import tickets_key
 from packshot_workers.errors import Busy, Conflict, Unavailable, UnsafeRedis
+from packshot_workers.jobs.ledger import new_job_id
 from packshot_workers.jobs.orders import AddImage, DeleteProduct, Image, Recognize, Train
 from packshot_workers.jobs.stage import Stage
-from packshot_workers.jobs.sweeper import sweep
+from packshot_workers.jobs.sweeper import clean_scratch, sweep
 from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
 from tests.service.running import until
@@ -39,7 +40,7 @@ def delete(service, product_id="p", **options):
 
 
 def claim(service, stage=Stage.INDEXING):
-    (claimed,) = until(lambda: (service.jobs.sweep(), service.jobs.claim(stage))[1], "a job to claim")
+    (claimed,) = until(lambda: (service.jobs.sweep(), service.jobs.claim("worker", stage))[1], "a job to claim")
     return claimed
 
 
@@ -125,12 +126,35 @@ def test_a_silent_workers_job_goes_to_another_and_its_late_report_is_ignored(ser
     assert service.jobs.get(job.id).result == {"by": "other"}
 
 
+def test_a_restarted_worker_gives_up_its_old_job_without_waiting_for_the_lease(open_service):
+    service = open_service(lease_seconds=3600)
+    job = delete(service)
+    held = claim(service)
+    service.jobs.renew("worker", [held])
+    service.jobs.renew("another worker", [])
+    assert service.jobs.sweep() == []
+    service.jobs.renew("worker", [])
+    assert [(each.id, each.state) for each in service.jobs.sweep()] == [(job.id, "queued")]
+
+
+def test_files_are_kept_only_while_their_job_may_need_them(service, image):
+    done, failed, queued = (service.submit(AddImage(product_id="p", image=image)).id for _ in range(3))
+    service.jobs.finish(claim(service), {})
+    service.jobs.fail(claim(service), "boom", final=True)
+    arriving, abandoned = new_job_id(), "0" * 32
+    for job_id in (arriving, abandoned):
+        service.scratch.put(job_id, b"bytes")
+    assert {done, abandoned} < set(service.scratch.job_ids())
+    clean_scratch(service)
+    assert set(service.scratch.job_ids()) == {failed, queued, arriving}
+
+
 def test_a_job_that_went_wrong_is_never_claimed_with_others(service):
     for name in ("suspect", "b", "c"):
         delete(service, name)
     service.jobs.fail(claim(service), "boom", final=False)
     until(lambda: (service.jobs.sweep(), service.jobs.waiting(Stage.INDEXING)[0] == 3)[1])
-    batches = [[each.job.product_id for each in service.jobs.claim(Stage.INDEXING, 16)] for _ in range(2)]
+    batches = [[each.job.product_id for each in service.jobs.claim("worker", Stage.INDEXING, 16)] for _ in range(2)]
     assert batches == [["suspect"], ["b", "c"]]
 
 
@@ -148,9 +172,9 @@ def test_one_training_runs_at_a_time_until_its_generation_is_in(service):
     service.submit(Train())
     second = service.submit(Train())
     first = claim(service, Stage.TRAINING)
-    assert service.jobs.claim(Stage.TRAINING) == []
+    assert service.jobs.claim("worker", Stage.TRAINING) == []
     service.jobs.advance(first, Stage.INDEXING)
-    assert service.jobs.claim(Stage.TRAINING) == []
+    assert service.jobs.claim("worker", Stage.TRAINING) == []
     service.jobs.finish(claim(service), {})
     assert claim(service, Stage.TRAINING).job.id == second.id
 

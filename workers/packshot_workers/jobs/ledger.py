@@ -2,6 +2,7 @@
 
 import builtins
 import json
+import re
 import secrets
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
@@ -25,9 +26,9 @@ def new_job_id() -> str:
     return f"{int(time()):0{_TIME_DIGITS}x}{secrets.token_hex(11)}"
 
 
-def age_of(job_id: str) -> float:
-    """Seconds since the id was made, which was just before its job was recorded."""
-    return time() - int(job_id[:_TIME_DIGITS], 16)
+def is_older_than(job_id: str, seconds: int) -> bool:
+    """Whether this is a job's id, made more than this long ago."""
+    return re.fullmatch("[0-9a-f]{32}", job_id) is not None and time() - int(job_id[:_TIME_DIGITS], 16) > seconds
 
 
 class Ledger:
@@ -103,11 +104,12 @@ class Ledger:
 
     # Working. A step that returns False or None came too late: the job has been given to another worker.
 
-    def claim(self, stage: Stage, limit: int = 1) -> builtins.list[Claim]:
-        return [Claim.read(_pairs(record)) for record in self._step("claim", stage=stage, limit=limit)]
+    def claim(self, worker: str, stage: Stage, limit: int = 1) -> builtins.list[Claim]:
+        return [Claim.read(_pairs(record)) for record in self._step("claim", worker=worker, stage=stage, limit=limit)]
 
-    def renew(self, claims: Iterable[Claim]) -> None:
-        self._step("renew", turns={claim.job.id: claim.turn for claim in claims})
+    def renew(self, worker: str, claims: Iterable[Claim]) -> None:
+        """Extend these leases, and give up any others of this worker's."""
+        self._step("renew", worker=worker, turns={claim.job.id: claim.turn for claim in claims})
 
     def advance(self, claim: Claim, stage: Stage) -> bool:
         """Hand the job, with its order as it now stands, to another stage."""

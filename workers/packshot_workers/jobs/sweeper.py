@@ -3,14 +3,17 @@
 import logging
 from time import time
 
+from packshot.errors import NotFound
 from packshot_workers import logs
 from packshot_workers.broker import tickets_key
+from packshot_workers.jobs.ledger import is_older_than
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.service import Service
 
 log = logging.getLogger(__name__)
 
 _MAX_TICKETS = 100  # a sweep stays short; the next one sends more
+_UPLOAD_SECONDS = 3600  # far more than passes between storing a job's images and recording it, even by a wrong clock
 
 
 def sweep(service: Service) -> None:
@@ -24,3 +27,16 @@ def sweep(service: Service) -> None:
         waiting, _ = service.jobs.waiting(stage)
         if waiting:
             service.broker.wake(stage, min(waiting - service.redis.llen(tickets_key(stage)), _MAX_TICKETS))
+
+
+def clean_scratch(service: Service) -> None:
+    """Now and then, remove the files of jobs that are done, have expired or were never recorded."""
+    if not service.redis.set("packshot:cleaned", 1, nx=True, ex=service.settings.cleanup_interval):
+        return
+    for job_id in service.scratch.job_ids():
+        try:
+            needed = service.jobs.get(job_id).state != "done"
+        except NotFound:
+            needed = not is_older_than(job_id, _UPLOAD_SECONDS)
+        if not needed:
+            service.scratch.drop(job_id)

@@ -123,6 +123,7 @@ function steps.claim()
       if alone and #claimed > 0 then break end
       redis.call('ZREM', lane, id)
       enter(id, 'running')
+      set(id, { worker = args.worker })
       redis.call('HINCRBY', record(id), 'turn', 1)
       redis.call('ZADD', 'packshot:leases', now + args.lease_seconds, id)
       if args.stage == 'training' then redis.call('SET', 'packshot:training', id) end
@@ -134,9 +135,12 @@ function steps.claim()
   return claimed
 end
 
+-- A job of this worker's that it does not list is one that it lost in a restart or an outage, and need not wait.
 function steps.renew()
-  for id, turn in pairs(args.turns) do
-    if holds_turn(id, turn) then redis.call('ZADD', 'packshot:leases', now + args.lease_seconds, id) end
+  for _, id in ipairs(redis.call('ZRANGE', 'packshot:leases', 0, -1)) do
+    if field(id, 'worker') == args.worker then
+      redis.call('ZADD', 'packshot:leases', holds_turn(id, args.turns[id]) and now + args.lease_seconds or 0, id)
+    end
   end
 end
 

@@ -1,5 +1,6 @@
 """Single roles, for deployments that run each on its own."""
 
+import secrets
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -43,7 +44,7 @@ def stage_roles(settings: ServiceSettings, stages: Iterable[Stage]) -> Roles:
     if set(stages) - {Stage.WEIGHTING, Stage.SALIENCY}:
         warm_up()
     return {
-        f"{stage}-{number + 1}": partial(run_stage, settings, stage)
+        f"{stage}-{number + 1}": partial(run_stage, settings, stage, secrets.token_hex(8))
         for stage in stages
         for number in range(1 if stage in _SINGLE else settings.concurrency)
     }

@@ -36,6 +36,7 @@ class Indexing(Worker):
         return self.work_together([claim])[0]
 
     def work_together(self, claims: Sequence[Claim]) -> list[Step]:
+        self._writer.lease.renew()
         first = claims[0].order
         if isinstance(first, Train) and first.generation is not None:  # such a job is always claimed alone
             self._store.activate(first.generation)

@@ -1,4 +1,4 @@
-"""One worker process: a Celery worker on one stage's queue, and a thread that keeps its leases."""
+"""One worker process: a Celery worker on one stage's queue, and threads for what is due every second."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from packshot.parallel import use_one_thread
 from packshot_workers.broker import ANSWER, TAKE_JOB, queue_name
 from packshot_workers.errors import TryLater, redis_errors
 from packshot_workers.jobs.stage import Stage
-from packshot_workers.jobs.sweeper import sweep
+from packshot_workers.jobs.sweeper import clean_scratch, sweep
 from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
 from packshot_workers.stages.indexing import Indexing
@@ -34,13 +34,13 @@ _WORKERS: dict[Stage, type[Worker]] = {
 }
 
 
-def run_stage(settings: ServiceSettings, stage: Stage) -> None:
+def run_stage(settings: ServiceSettings, stage: Stage, name: str) -> None:
     use_one_thread()
     if stage is not Stage.QUERY:
         os.nice(settings.background_nice)
     service = Service(settings)
     service.check_redis()
-    worker = _WORKERS[stage](service)
+    worker = _WORKERS[stage](service, name)
     worker.start()
 
     app = service.broker.app
@@ -52,18 +52,18 @@ def run_stage(settings: ServiceSettings, stage: Stage) -> None:
         pool_cls="solo", concurrency=1, queues=[queue_name(stage)], without_mingle=True, without_gossip=True
     )
     signal.signal(signal.SIGTERM, lambda *_: setattr(celery_state, "should_stop", 0))  # after the job in hand
+    _every_second(worker.renew_leases)
     _every_second(lambda: _report(worker))
     _every_second(lambda: sweep(service))
+    if stage is Stage.INDEXING:
+        _every_second(lambda: clean_scratch(service))
     controller.start()
 
 
 def _report(worker: Worker) -> None:
-    service = worker.service
-    if claims := worker.claims:
-        service.jobs.renew(claims)
     worker.tick()
-    service.roster.report(worker.stage)
-    service.report_health()
+    worker.service.roster.report(worker.stage)
+    worker.service.report_health()
 
 
 def _every_second(duty: Callable[[], None]) -> None:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from threading import Lock
 from time import monotonic, time
 from typing import Any, ClassVar
 
@@ -37,9 +38,11 @@ class Worker(ABC):
     stage: ClassVar[Stage]
     batch_size: ClassVar[int] = 1
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, name: str) -> None:
         self.service = service
-        self.claims: Sequence[Claim] = ()
+        self._name = name  # kept through restarts, so that a dead process's jobs are given up at once
+        self._claims: Sequence[Claim] = ()
+        self._claiming = Lock()
 
     @abstractmethod
     def work(self, claim: Claim) -> Step:
@@ -57,13 +60,18 @@ class Worker(ABC):
     def take(self) -> None:
         """The Celery task: claim the most urgent jobs of this stage, if there are any, and work on them."""
         try:
-            self.claims = self.service.jobs.claim(self.stage, self.batch_size)
-            if self.claims:
-                self._attempt(self.claims)
+            with self._claiming:
+                self._claims = self.service.jobs.claim(self._name, self.stage, self.batch_size)
+            if self._claims:
+                self._attempt(self._claims)
         except Unavailable as error:
             log.warning("the sweeper will pick up what was not recorded: %s", error)
         finally:
-            self.claims = ()
+            self._claims = ()
+
+    def renew_leases(self) -> None:
+        with self._claiming:
+            self.service.jobs.renew(self._name, self._claims)
 
     @contextmanager
     def time_limit(self, images: int) -> Iterator[None]:

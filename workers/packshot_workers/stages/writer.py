@@ -15,6 +15,7 @@ from packshot_workers.labelled_sets import LabelledSets
 from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
 from packshot_workers.stages.catalog_settings import publish_settings
+from packshot_workers.stages.writer_lease import WriterLease
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class Writer:
             log.warning("standing by: another writer has the store")
             while not self._take_store():
                 sleep(0.5)
+        self.lease = WriterLease(service, self.store)
         self._info = self.store.info()
         self._changed = True
         self._last_upkeep = ""  # a job id
@@ -50,6 +52,7 @@ class Writer:
 
     def tick(self) -> None:
         service = self._service
+        self.lease.renew()
         if self._changed:
             self._changed = False
             self._info = self.store.info()

@@ -1,0 +1,54 @@
+"""One Redis serves one store. The store's own lock keeps out a second writer on this host; this lease, on any other."""
+
+import secrets
+import signal
+from time import monotonic, sleep
+
+from packshot.errors import PackshotError
+from packshot.store import Store
+from packshot_workers.errors import Unavailable, redis_errors
+from packshot_workers.service import Service
+
+_TAKEN = "another indexing worker is serving this Redis from a different store"
+_EMPTY = (
+    "this store is empty, but this Redis has served one that was not. Check PACKSHOT_STORE and its volume, or restore "
+    "a backup; to start afresh, empty Redis too"
+)
+_HOLD = """#!lua flags=allow-oom
+local store, used, seconds = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local now, holder = tonumber(redis.call('TIME')[1]), redis.call('HMGET', KEYS[1], 'store', 'used', 'until')
+if holder[1] and holder[1] ~= store then
+  if tonumber(holder[3]) >= now then return 'taken' end
+  if holder[2] == '1' and used == '0' then return 'empty' end
+end
+redis.call('HSET', KEYS[1], 'store', store, 'used', used, 'until', now + seconds)
+return 'held'
+"""
+
+
+class WriterLease:
+    def __init__(self, service: Service, store: Store) -> None:
+        """Take the lease. It may have to run out first, as when a restored store takes the old one's place."""
+        self._hold, self._store = service.redis.register_script(_HOLD), store
+        self._seconds = service.settings.lease_seconds
+        mark = service.settings.state_folder / "writer-id"
+        if not mark.exists():
+            mark.write_text(secrets.token_hex(16), encoding="ascii")
+        self._identity = f"{mark.read_text(encoding='ascii')}:{mark.stat().st_ino}"  # a copy is another store
+
+        deadline = monotonic() + self._seconds + 2
+        while (verdict := self._ask()) == b"taken" and monotonic() < deadline:
+            sleep(0.5)
+        if verdict != b"held":
+            raise PackshotError(_TAKEN if verdict == b"taken" else _EMPTY)
+
+    def renew(self) -> None:
+        """If another store took over while this writer was silent, end the process, whose restart will be refused."""
+        if self._ask() != b"held":
+            signal.raise_signal(signal.SIGTERM)
+            raise Unavailable(_TAKEN)
+
+    def _ask(self) -> bytes:
+        used = int(self._store.highest_sequence() > 0)
+        with redis_errors():
+            return bytes(self._hold(["packshot:writer"], [self._identity, used, self._seconds]))
