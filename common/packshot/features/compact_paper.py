@@ -52,14 +52,21 @@ class PaperCodebook:
     def describe(self, reference: Reference, cells: Cells) -> dict[str, Bytes]:
         counts = self.resultant_counts(reference)
         cmcs, grid = _root_shares(self.cardinality_matrix(reference.features.descriptors)), _root_shares(counts)
-        hog = np.sqrt(shrunk(cells.edges, _GRID)).ravel()
         return {
             "cmcs": _as_bytes(4 * cmcs),  # a column holds a sixteenth of the counts, so no root exceeds 1/4
             "rvcsf": _as_bytes(_root_shares(counts.sum(axis=0))),
             "rvcsf-grid": _as_bytes(grid),
-            # The factors give the three parts about the same spread from picture to picture.
-            "sift-hog": _as_bytes(np.concatenate([4 * cmcs, 0.7 * grid, 0.06 * hog])),
+            "sift-hog": _as_bytes(np.concatenate([2.3 * cmcs, 0.36 * grid, _hog(cells)])),
         }
+
+
+def _hog(cells: Cells) -> Floats:
+    """A pyramid of gradient histograms. The paper names HOG, and does not say which.
+
+    The factors here and in "sift-hog" bring the parts to like spreads from picture to picture.
+    """
+    whole, halves, quarters = (np.sqrt(shrunk(cells.edges, side)).ravel() for side in (1, 2, 4))
+    return np.concatenate([1.8 * unit(whole), 1.1 * unit(halves), 0.06 * quarters])
 
 
 def _parts(descriptors: Bytes) -> Floats:

@@ -59,13 +59,17 @@ def predict(store: Store, photo: ImageSource, label: str, *, descriptor: str = "
     check_descriptor(descriptor)
     (label,) = checked_labels({label: ""})
     with store.snapshot() as snapshot:
-        query = _vector_of(photo, snapshot, descriptor)
-        numbers, distances = search.scan(snapshot.index_transaction, descriptor, query)
-        values = _examples(snapshot.descriptors, numbers[np.argsort(distances)], label)
-        if not values:
-            raise InvalidInput(f"no product with an image has the label {label!r}, so there is nothing to learn from")
-        chosen = sorted(values)
-        examples = vectors.vectors_of(snapshot.index_transaction, descriptor, np.array(chosen))
+        return predict_from(snapshot, descriptor, _vector_of(photo, snapshot, descriptor), label)
+
+
+def predict_from(snapshot: Snapshot, descriptor: str, query: Bytes, label: str) -> Prediction:
+    """The prediction for a photo that is described already."""
+    numbers, distances = search.scan(snapshot.index_transaction, descriptor, query)
+    values = _examples(snapshot.descriptors, numbers[np.argsort(distances)], label)
+    if not values:
+        raise InvalidInput(f"no product with an image has the label {label!r}, so there is nothing to learn from")
+    chosen = sorted(values)
+    examples = vectors.vectors_of(snapshot.index_transaction, descriptor, np.array(chosen))
     chances = classifier.confidences(examples, [values[number] for number in chosen], query)
     likeliest = sorted(chances, key=lambda value: -chances[value])[:MAX_CANDIDATES]
     candidates = [LabelValue(value, round(chances[value], 4)) for value in likeliest]
