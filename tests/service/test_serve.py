@@ -131,7 +131,7 @@ def test_training_comes_by_itself_and_blocks_neither_adds_nor_queries(start_serv
         assert best(running, packs[3]) == packs[3].product_id
     generation = running.ended(asked.id).result["generation"]
 
-    for job in [add(running, pack) for pack in synthetic.packages(20, seed=71)]:
+    for job in [add(running, pack) for pack in synthetic.packages(32, seed=71)]:
         running.ended(job.id)
     until(lambda: running.service.reading().info().generation > generation, "a retraining")
     assert best(running, packs[3]) == packs[3].product_id
