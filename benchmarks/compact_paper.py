@@ -29,8 +29,13 @@ WITH_COLOUR = "sift-hog and a colour histogram"
 
 
 def stocked(workspace: Workspace, name: str) -> Catalog:
-    """As `packshot add` leaves it: each class is a product, and training has run whenever it was due."""
-    return Catalog(workspace.store(f"compact-{name}", lambda catalog: stock(catalog, [workspace.data / SETS[name]])))
+    """Each class is a product."""
+
+    def fill(catalog: Catalog) -> None:
+        stock(catalog, [workspace.data / SETS[name]])
+        catalog.train()
+
+    return Catalog(workspace.store(f"compact-{name}", fill))
 
 
 def images_of(catalog: Catalog) -> list[PutImage]:
@@ -55,12 +60,12 @@ def retrieval(workspace: Workspace, name: str) -> None:
             )
             table.row(title, figures.mean_average_precision, *(figures.precision_at[depth] for depth in (1, 10, 20)))
 
-        def searched(descriptor: str, image: PutImage) -> list[str]:
-            found = catalog.similar_to(image.product_id, image.image_id, MAX_K, descriptor=descriptor)
+        def searched(within: Catalog, descriptor: str, image: PutImage) -> list[str]:
+            found = within.similar_to(image.product_id, image.image_id, MAX_K, descriptor=descriptor)
             return [neighbour.product_id for neighbour in found]
 
         for descriptor in DESCRIPTORS:
-            row(descriptor, partial(searched, descriptor))
+            row(descriptor, partial(searched, catalog, descriptor))
         with catalog.store.snapshot() as snapshot:
             transaction = snapshot.index_transaction
             owners = {number: snapshot.descriptors.owner(number)[0] for number in snapshot.descriptors.numbers()}
@@ -72,6 +77,11 @@ def retrieval(workspace: Workspace, name: str) -> None:
                 return [owners[number] for number in numbers[np.argsort(distances)].tolist() if number != own]
 
             row("default, not re-ranked", scanned)
+        # The stalest that codebooks get: the catalog has tripled, nearly all of it with classes that they never saw.
+        with workspace.scratch() as folder, Catalog(folder) as grown:
+            grown.apply(images[: len(images) // 3])
+            grown.store.apply(images[len(images) // 3 :])
+            row("default, trained on the first third", partial(searched, grown, "default"))
 
 
 def answers_of_split(folder: Path, training: list[PutImage], tests: list[PutImage]) -> dict[str, list]:

@@ -13,7 +13,7 @@ from packshot.features.reference import Reference
 from packshot.features.sift import unit_vectors
 
 LENGTH = 384
-_COMPONENTS = 192
+_COMPONENTS = 128
 _MIXTURE_IMAGES = 150
 _PALETTE_WEIGHT = 0.7
 _SALIENCY_FLOOR = 0.15  # the background still says something about a scene

@@ -13,7 +13,7 @@ _TRAINING_ROWS = 10_000
 _ROWS_A_CENTRE = 4  # with fewer, there is nothing to learn from
 _WHITENING = 0.75  # 0 leaves the axes' variances alone, 1 makes them equal
 _LEAST_SPREAD = 1e-2  # copies of one picture leave axes with less, which are rounding noise
-_SKETCH_WEIGHT = 0.5  # a sketch is noisier than the components
+_SKETCH_WEIGHT = 0.75  # lower suits pictures like the sample, as a sketch is noisy; higher suits all others
 
 
 def training_rows(rows: Floats, clusters: int, typical: float) -> Floats:

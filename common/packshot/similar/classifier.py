@@ -9,7 +9,7 @@ from packshot.arrays import Bytes, Floats
 from packshot.threads import one_thread
 
 _PENALTY = 10.0  # the SVM's C
-_SHARPNESS = 4.0  # the log-odds of a value over a rival, at the margin between the two
+_SHARPNESS = 8.0  # the log-odds of a value over a rival, at the margin between the two
 
 
 @one_thread()
