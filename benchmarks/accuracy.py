@@ -85,8 +85,7 @@ def write_report(path: Path, store: Path, trials: list[Trial]) -> None:
     with Catalog(store) as catalog:
 
         def reference(product_id: str, image_id: str | None) -> bytes:
-            images = catalog.product(product_id).images
-            return catalog.store.originals.get(next(i.content for i in images if image_id in (None, i.image_id)))
+            return catalog.image(product_id, image_id or catalog.product(product_id).images[0].image_id)
 
         path.parent.mkdir(exist_ok=True)
         path.write_text(render_report(trials, reference, title=path.stem), "ascii")

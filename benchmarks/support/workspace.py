@@ -13,14 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from packshot.bulk import add_sources
-from packshot.parallel import use_one_thread
-from packshot.settings import Settings, settings_of
-
 import packshot
 from packshot import Catalog
-from packshot.evaluation import Query, Trial, attempt, find_queries
+from packshot.bulk import add_sources
+from packshot.evaluation import Query, Rate, Trial, attempt, find_queries
 from packshot.evaluation.trials import Recogniser
+from packshot.parallel import use_one_thread
+from packshot.results import Recognition
+from packshot.settings import Settings, settings_of
 from packshot.sources import Problem
 
 T = TypeVar("T")
@@ -63,6 +63,11 @@ def fingerprint(*texts: str) -> str:
 def library_version() -> str:
     """Changes with any edit to the library, so that answers are never taken from older code."""
     return fingerprint(*(path.read_text("utf-8") for path in sorted(Path(packshot.__file__).parent.rglob("*.py"))))
+
+
+def top1(answers: Sequence[Recognition], queries: Sequence[Query]) -> Rate:
+    pairs = zip(answers, queries, strict=True)
+    return Rate.of(Trial(str(query.photo), query.truth, answer).leader_is_right for answer, query in pairs)
 
 
 def stock(catalog: Catalog, sources: Iterable[Path]) -> None:

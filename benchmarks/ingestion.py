@@ -1,0 +1,96 @@
+"""What adding an image costs in plain SIFT passes, and what a second core gives, embedded and through the queues."""
+
+from pathlib import Path
+
+from benchmarks.support.flann import plain_sift, read_grey
+from benchmarks.support.processes import packshot, serving
+from benchmarks.support.tables import Table
+from benchmarks.support.timing import Timings, on_cores, race
+from benchmarks.support.workspace import Workspace, parser, spread, stock
+from packshot import Catalog, ingest
+from packshot.settings import PRESETS
+
+CATALOGS = ("grocery/catalog", "covers/catalog", "distractors")
+_PAPER_SAMPLE = 20
+
+
+def images_of(workspace: Workspace, folder: str, most: int) -> list[Path]:
+    return spread(
+        sorted(path for path in (workspace.data / folder).rglob("*") if path.is_file()), workspace.sample or most
+    )
+
+
+def linked(paths: list[Path], folder: Path) -> Path:
+    """A source folder of just these images, each under its own product as before."""
+    for path in paths:
+        product = folder / (path.stem if path.parent.name == "distractors" else path.parent.name)
+        product.mkdir(parents=True, exist_ok=True)
+        (product / path.name).symlink_to(path)
+    return folder
+
+
+def cost(workspace: Workspace) -> None:
+    """The whole bulk add, with decoding, training and commits, against SIFT alone on decoded pixels."""
+    table = Table(
+        "CPU milliseconds an image on one core",
+        *("Catalog", "Images", "Plain SIFT", "Whole add", "Passes", "Of which features", "The paper's features"),
+    )
+    with workspace.scratch() as scratch, Catalog(scratch / "store") as catalog, on_cores(1):
+        stock(catalog, images_of(workspace, "distractors", 30)[:30])  # loads the kernels and scikit-learn
+    for name in CATALOGS:
+        paths = images_of(workspace, name, 1000)
+        greys = {path: read_grey(path) for path in paths}
+        contenders = {
+            "sift": lambda path, greys=greys: len(plain_sift(greys[path])),
+            "features": lambda path: len(ingest.describe(path, None, PRESETS["default"]).features),
+        }
+        sift, features = (timings.cpu.mean_ms for timings in race(contenders, spread(paths, 200)).values())
+        contenders["features"] = lambda path: len(ingest.describe(path, None, PRESETS["paper"]).features)
+        few, paper = (timings.cpu.mean_ms for timings in race(contenders, spread(paths, _PAPER_SAMPLE)).values())
+        with workspace.scratch() as scratch, Catalog(scratch / "store") as catalog, on_cores(1):
+            whole = Timings().call(stock, catalog, [linked(paths, scratch / "source")]).cpu.mean_ms / len(paths)
+        passes = (f"{ratio:.2f}" for ratio in (whole / sift, features / sift, paper / few))
+        table.row(name, len(paths), f"{sift:.1f}", f"{whole:.1f}", *passes)
+
+
+def add_embedded(source: Path, store: Path, cores: int) -> float:
+    return Timings().call(packshot, "add", source, "--store", store).wall_seconds[0]
+
+
+def add_through_queues(source: Path, store: Path, cores: int) -> float:
+    """The service is ready before the clock starts. The client shares its cores."""
+    with serving(store, cores) as (service, _):
+        return (
+            Timings()
+            .call(lambda: packshot("add", source, "--url", service.url, PACKSHOT_API_KEY=service.key))
+            .wall_seconds[0]
+        )
+
+
+ROUTES = {"embedded": add_embedded, "queues": add_through_queues}
+
+
+def scaling(workspace: Workspace, routes: list[str]) -> None:
+    paths = images_of(workspace, "grocery/catalog", 1000)
+    table = Table(
+        f"`packshot add` of {len(paths)} grocery photos, images a second", "Route", "One core", "Two", "Ratio"
+    )
+    for route in routes:
+        rates = []
+        for cores in (1, 2):
+            with workspace.scratch() as scratch, on_cores(cores):
+                rates.append(len(paths) / ROUTES[route](linked(paths, scratch / "source"), scratch / "store", cores))
+        table.row(route, *(f"{rate:.1f}" for rate in rates), f"{rates[1] / rates[0]:.2f}x")
+
+
+def main() -> None:
+    options = parser(__doc__, ["cost", *ROUTES]).parse_args()
+    workspace = Workspace.of(options)
+    if "cost" in options.only:
+        cost(workspace)
+    if routes := [route for route in options.only if route in ROUTES]:
+        scaling(workspace, routes)
+
+
+if __name__ == "__main__":
+    main()

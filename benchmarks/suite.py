@@ -1,0 +1,99 @@
+"""The time and peak memory of every feature through every interface, on small and large inputs.
+
+Small: 31 packshots and 348 px photos. Large: the covers among distractors, and 5 megapixel photos.
+"""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.support import interfaces
+from benchmarks.support.derived import crowded_store
+from benchmarks.support.interfaces import LABEL, Inputs, Steps
+from benchmarks.support.processes import memory_of_children, serving
+from benchmarks.support.tables import Table
+from benchmarks.support.timing import Timings
+from benchmarks.support.workspace import Workspace, copy_store, note, parser, spread
+from packshot import Catalog
+from packshot.changes import PutProduct
+from packshot.synthetic import jpeg, packages
+
+FEATURES = ("start-up", "recognise", "--all", "filter", "similar", "list", "add", "delete", "retrain")
+INTERFACES = ("python", "command", "http", "events")
+
+
+def prepared(workspace: Workspace, size: str, distractors: int, scratch: Path) -> Inputs:
+    """A copy of the store in which a tenth of the products have a label, and images to use on it."""
+    if size == "small":
+        store, photos, shelves, height = workspace.set_store("grocery-packshots"), "grocery/queries", "e*", 348
+    else:
+        store, photos, shelves, height = crowded_store(workspace, distractors), "covers/full-size", "h*", 2600
+    inputs = Inputs(
+        copy_store(store, scratch / "store"),
+        spread(sorted((workspace.data / photos).glob("*/*")), 12),
+        sorted((workspace.data / "shelves/scenes").glob(shelves)),
+        [scratch / f"new-{number}.jpg" for number in range(12)],
+    )
+    for path, pack in zip(inputs.newcomers, packages(12), strict=True):
+        path.write_bytes(jpeg(pack.draw(height)))
+    with Catalog(inputs.store) as catalog:
+        labelled = {product.product_id for product in list(catalog.products())[::10]}
+        labelled |= {photo.parent.name for photo in inputs.photos}
+        catalog.apply([PutProduct(product_id, labels=LABEL) for product_id in sorted(labelled)])
+    return inputs
+
+
+def measured(steps: Steps, turns: int) -> dict[str, str]:
+    """For each feature, the median of its turns after one to warm up. Start-up and retraining are done once."""
+    cells = {}
+    for feature, step in steps.items():
+        once, timings = feature in ("start-up", "retrain"), Timings()
+        if not once:
+            step(turns)
+        with memory_of_children() as peak:
+            for turn in range(1 if once else turns):
+                timings.call(step, turn)
+        cells[feature] = f"{timings.wall.p50_ms:,.0f} ms, {peak.private:,} MB"
+        note(f"  {feature}: {cells[feature]}")
+    return cells
+
+
+def columns(inputs: Inputs, wanted: list[str], turns: int) -> dict[str, dict[str, str]]:
+    cells = {}
+    if "python" in wanted:
+        cells["python"] = measured({"start-up": lambda _: interfaces.python_start(inputs)}, turns)
+        with interfaces.python_steps(inputs) as steps:
+            cells["python"] |= measured(steps, turns)
+    if "command" in wanted:
+        cells["command"] = measured(interfaces.command_steps(inputs), min(turns, 3))
+    if {"http", "events"} & set(wanted):
+        with ExitStack() as stack:
+            started = []
+            cores = len(os.sched_getaffinity(0))
+            start = measured(
+                {"start-up": lambda _: started.extend(stack.enter_context(serving(inputs.store, cores)))}, 1
+            )
+            service, client = started
+            if "events" in wanted:
+                cells["events"] = start | measured(interfaces.event_steps(service, inputs), turns)
+            if "http" in wanted:
+                cells["http"] = start | measured(interfaces.method_steps(client, inputs), turns)
+    return cells
+
+
+def main() -> None:
+    arguments = parser(__doc__, INTERFACES)
+    arguments.add_argument("--sizes", nargs="+", choices=("small", "large"), default=("small", "large"))
+    arguments.add_argument("--distractors", type=int, default=4000, help="in the large catalog")
+    options = arguments.parse_args()
+    workspace = Workspace.of(options)
+    for size in options.sizes:
+        with workspace.scratch() as scratch:
+            cells = columns(prepared(workspace, size, options.distractors, scratch), options.only, options.sample or 11)
+        table = Table(f"Median time and peak private memory, {size} inputs", "Feature", *options.only)
+        for feature in FEATURES:
+            table.row(feature, *(cells[interface].get(feature) for interface in options.only))
+
+
+if __name__ == "__main__":
+    main()
