@@ -13,9 +13,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from time import monotonic
+from time import monotonic, sleep
 
 from packshot.errors import PackshotError, StoreError
 from packshot_workers import logs
@@ -51,12 +50,12 @@ class Supervisor:
         self.watch(0)
 
     def watch(self, seconds: float) -> None:
-        """Start what is due, then wait this long, or until a child dies."""
+        """Start what is due, wait this long, and note who has died."""
         roles = [role for tier in self._tiers for role in tier]
         for role in roles:
             if role.process is None and role.start_at <= monotonic() and not self.stopping:
                 self._start(role)
-        wait([role.process.sentinel for role in roles if role.process], seconds)
+        sleep(seconds)
         for role in roles:
             if role.process and role.process.exitcode is not None:
                 self._bury(role, role.process)
@@ -64,7 +63,7 @@ class Supervisor:
     def run(self) -> None:
         self.starting_up = False
         while not self.stopping:
-            self.watch(0.2)
+            self.watch(0.1)
 
     def stop(self) -> None:
         for tier in reversed(self._tiers):
