@@ -54,6 +54,13 @@ export async function change(method, path, options) {
   }
 }
 
+/** Each entry with its product's fields. A product that has been deleted is left out. */
+export async function withProducts(entries) {
+  const lookUp = async (entry) => ({ ...(await call("GET", productPath(entry.product_id))), ...entry });
+  const unlessDeleted = (error) => (error.cause === 404 ? null : Promise.reject(error));
+  return (await Promise.all(entries.map((entry) => lookUp(entry).catch(unlessDeleted)))).filter(Boolean);
+}
+
 export function productPath(productId, imageId) {
   return `products/${segment(productId)}${imageId === undefined ? "" : `/images/${segment(imageId)}`}`;
 }
@@ -66,5 +73,5 @@ function segment(id) {
 
 async function failure(response) {
   const problem = await response.json().catch(() => ({ detail: `the service answered ${response.status}` }));
-  return new Error(problem.detail[0].toUpperCase() + problem.detail.slice(1));
+  return new Error(problem.detail[0].toUpperCase() + problem.detail.slice(1), { cause: response.status });
 }

@@ -76,7 +76,7 @@ export function jobsView(signal) {
 }
 
 function queueCard([stage, { depth, oldest_seconds: oldest }]) {
-  const waiting = h("p.soft.small", {}, depth ? `oldest ${duration(oldest)}` : "none waiting");
+  const waiting = h("p.soft.small", {}, depth ? `oldest ${duration(oldest)}` : "empty");
   return h("div.card", {}, h("h3", {}, stage), h("p.figure", {}, depth.toLocaleString("en")), waiting);
 }
 

@@ -1,6 +1,6 @@
 // One product in a dialog: its images and their ratings, its name and labels, and deleting.
 
-import { call, change, productPath, session } from "../api.js";
+import { call, change, productPath, session, withProducts } from "../api.js";
 import { fill, h } from "../dom.js";
 import { filePicker } from "../files.js";
 import { referencePicture } from "../pictures.js";
@@ -11,19 +11,27 @@ export function lookAlikes(product) {
   return [...new Set(product.images.flatMap((image) => image.confusable_with))];
 }
 
+/** Small tiles that open these products. Each shows its `image_id`, or else its first image. */
+export function productLinks(products, onChange) {
+  const link = ({ product_id: id, name, images, image_id: imageId = images[0]?.image_id }) =>
+    button([referencePicture(id, imageId), h("span.small.clamp", {}, name)], () => openProduct(id, onChange), "tile", { title: name });
+  return h("div.tiles.little", {}, products.map(link));
+}
+
 export async function openProduct(productId, onChange = () => {}) {
   const path = productPath(productId);
   const product = await call("GET", path);
   const gallery = h("div.stack");
 
-  function showImages(current) {
+  async function showImages(current) {
     const tiles = current.images.map((image) => imageTile(productId, image, () => deleteImage(image)));
-    const links = lookAlikes(current).map((other) => button(other, () => openProduct(other, onChange), "tile"));
-    fill(gallery, h("div.tiles", {}, tiles), links.length > 0 && h("div.row", {}, h("span.badge.warn", {}, "May be confused with"), links));
+    const alike = await withProducts(lookAlikes(current).map((id) => ({ product_id: id })));
+    const warning = h("section.stack.tight", {}, h("h3", {}, "May be confused with"), productLinks(alike, onChange));
+    fill(gallery, h("div.tiles", {}, tiles), alike.length > 0 && warning);
   }
 
   async function refresh() {
-    showImages(await call("GET", path));
+    await showImages(await call("GET", path));
     onChange();
   }
 
@@ -49,7 +57,7 @@ export async function openProduct(productId, onChange = () => {}) {
   const save = () => finish(change("PUT", path, { json: { name: name.value, labels: labels.read() } }), "Saved");
   const addImages = filePicker("button", "Add images", { multiple: true }, (files) => openUpload(files, refresh, productId));
   const actions = [h("div.row", {}, h("button.primary", {}, "Save"), addImages), button("Delete product", deleteProduct, "danger")];
-  showImages(product);
+  await showImages(product);
   const dialog = openDialog(
     productId,
     gallery,

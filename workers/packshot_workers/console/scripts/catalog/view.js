@@ -83,6 +83,6 @@ function tileContent(product) {
     referencePicture(product.product_id, images[0]?.image_id),
     h("strong.clamp", {}, product.name),
     h("span.row.small.soft", {}, images.length > 0 && rating(Math.max(...images.map((image) => image.rating))), counted(images.length, "image")),
-    alike.length > 0 && h("span.badge.warn.clamp", {}, `Like ${alike.join(", ")}`),
+    alike.length > 0 && h("span.badge.warn", {}, counted(alike.length, "look-alike")),
   ];
 }

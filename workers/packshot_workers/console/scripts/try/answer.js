@@ -1,7 +1,7 @@
 // The answer beside the photo: the matches, the runners-up, or similar products.
 
-import { call, productPath } from "../api.js";
-import { openProduct } from "../catalog/product.js";
+import { call, withProducts } from "../api.js";
+import { productLinks } from "../catalog/product.js";
 import { h } from "../dom.js";
 import { referencePicture } from "../pictures.js";
 import { button, counted } from "../widgets.js";
@@ -28,7 +28,7 @@ export async function answerCard(photo, recognition) {
     "div.card.stack.divided",
     {},
     h("div.stack", {}, heading, meaning && h("p", {}, meaning), matches.map((match, index) => matchRow(photo, match, matches.length > 1 && index + 1))),
-    similar.length > 0 && section("Similar products", h("div.tiles.little", {}, similar.map(similarTile))),
+    similar.length > 0 && section("Similar products", productLinks(similar)),
     status !== "unknown" && rows.length > 0 && section(status === "match" ? "Runners-up" : "Candidates", rows),
     feedbackPanel(photo, recognition, candidates),
   );
@@ -59,11 +59,6 @@ function candidateRow(photo, candidate) {
   );
 }
 
-function similarTile(product) {
-  const content = [referencePicture(product.product_id, product.image_id), h("span.small.clamp", {}, product.name)];
-  return button(content, () => openProduct(product.product_id), "tile");
-}
-
 function whyButton(photo, product, look) {
   return photo.width > 0 && button("Why?", () => openWhy(photo, product), look);
 }
@@ -72,12 +67,6 @@ async function similarProducts(photo) {
   const { results } = await call("POST", "similar", { file: photo.file, query: { k: 10 * SIMILAR_SHOWN } });
   const nearestOfEach = results.filter((each, index) => index === results.findIndex((other) => other.product_id === each.product_id));
   return withProducts(nearestOfEach.slice(0, SIMILAR_SHOWN));
-}
-
-/** Each entry with its product's fields. A product that has just been deleted is shown by its id. */
-function withProducts(entries) {
-  const lookUp = (entry) => call("GET", productPath(entry.product_id)).catch(() => ({ name: entry.product_id, images: [] }));
-  return Promise.all(entries.map(async (entry) => ({ ...(await lookUp(entry)), ...entry })));
 }
 
 function section(title, content) {

@@ -28,7 +28,7 @@ export function feedbackPanel(photo, recognition, candidates) {
   const addAsReference = () => (truth ? add(truth) : chooseProduct("Add the photo to which product?", candidates, add));
   const choices = match
     ? [button("Right", () => give(match.product_id)), button("Wrong…", correct)]
-    : [notListed(), button("It is…", correct)];
+    : [notListed(), button("Name the product…", correct)];
   const actions = h("div.row", {}, choices, session.mayChange && button("Add as reference", addAsReference));
   return h("section.stack.tight", {}, h("h3", {}, "Feedback"), actions, note);
 }
@@ -52,7 +52,7 @@ function chooseProduct(title, candidates, onChoice, { mustExist = false, offerNo
     await onChoice(productId);
     dialog.close();
   };
-  const shortcuts = candidates.map((each) => button(each.name, () => choose(each.product_id), "tile"));
+  const shortcuts = candidates.map((each) => button(each.name, () => choose(each.product_id), "named"));
   const dialog = openDialog(
     title,
     h("div.row", {}, shortcuts),

@@ -9,7 +9,7 @@ import { answerCard } from "./answer.js";
 export function tryView(signal) {
   const invitation = [h("h1", {}, "Which product is this?"), h("p.soft", {}, "Drop, paste or choose a photo.")];
   const stage = h("div.stage", {}, h("div.invitation.stack.tight", {}, invitation));
-  const side = h("div", { "aria-live": "polite" });
+  const side = h("div.answer", { "aria-live": "polite" });
   let photo;
   let all = false;
   let asked = 0;
@@ -23,6 +23,7 @@ export function tryView(signal) {
 
   async function recognise() {
     const turn = ++asked;
+    scrollTo(0, 0);
     fill(stage, outlined(photo, []));
     fill(side, h("div.card.empty", {}, "Looking…"));
     try {
@@ -49,7 +50,7 @@ export function tryView(signal) {
       if (photo) recognise();
     }),
   );
-  return h("div.try", {}, h("div.stack", {}, stage, controls, session.samples > 0 && sampleStrip(take)), side);
+  return h("div.try", {}, h("div.stack", {}, stage, controls), side, session.samples > 0 && sampleStrip(take));
 }
 
 /** The photo with its upright size, which is 0 if this browser cannot show its format. */

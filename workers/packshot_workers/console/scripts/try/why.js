@@ -5,7 +5,7 @@ import { fill, h, svg } from "../dom.js";
 import { fetchReference } from "../pictures.js";
 import { button, openDialog, toast } from "../widgets.js";
 
-const HEIGHT = 500;
+const SIDE = 500;
 const GAP = 16;
 const MAX_LINES = 60; // more would hide the pictures
 const WEIGHTS = {
@@ -17,48 +17,52 @@ export async function openWhy(photo, product) {
   const { explanation } = await call("POST", "explanations", { file: photo.file, query: { product: product.product_id } });
   if (!explanation) return toast("No keypoints of this product fit the photo.");
   const reference = await fetchReference(explanation.product_id, explanation.image_id, 1000);
-  const left = placed(photo, 0);
-  const right = placed(reference, left.end + GAP);
+  const stacked = innerWidth < innerHeight;
+  const inPhoto = placed(photo, 0, stacked);
+  const inReference = placed(reference, inPhoto.end + GAP, stacked);
   const { keypoints } = explanation;
   const matched = keypoints.filter((keypoint) => keypoint.seen_at);
   const marks = svg("g");
   const caption = h("div.row.apart.small");
 
   function showMatches() {
-    const ends = matched.map((keypoint) => [left.place(keypoint.seen_at), right.place(keypoint.point)]);
+    const ends = matched.map((keypoint) => [inPhoto.place(keypoint.seen_at), inReference.place(keypoint.point)]);
     const every = Math.ceil(ends.length / MAX_LINES);
     const lines = ends.filter((_, index) => index % every === 0).map(([[x1, y1], [x2, y2]]) => svg("line", { x1, y1, x2, y2 }));
-    fill(marks, lines, ends.flat().map((point) => dot(point, 3, "#2ee6b0")));
-    fill(caption, `${matched.length} of the reference's ${keypoints.length} keypoints lie in the photo as one view of it would put them.`);
+    fill(marks, lines, ends.flat().map((point) => dot(point, 3.5, "#2ee6b0")));
+    fill(caption, `${matched.length} of the reference's ${keypoints.length} keypoints were found in the photo, in the right places.`);
   }
 
   function showWeights([weight, meaning]) {
-    const weighted = (keypoint, point) => dot(point, 2 + 2.5 * keypoint[weight], shade(keypoint[weight]));
-    const inReference = keypoints.toSorted((a, b) => a[weight] - b[weight]).map((each) => weighted(each, right.place(each.point)));
-    fill(marks, inReference, matched.map((each) => weighted(each, left.place(each.seen_at))));
+    const weighted = (keypoint, point) => dot(point, 3 + 2 * keypoint[weight], shade(keypoint[weight]));
+    const everyKeypoint = keypoints.toSorted((a, b) => a[weight] - b[weight]).map((each) => weighted(each, inReference.place(each.point)));
+    fill(marks, everyKeypoint, matched.map((each) => weighted(each, inPhoto.place(each.seen_at))));
     fill(caption, h("span", {}, meaning), h("span.row", {}, "low", h("span.scale"), "high"));
   }
 
   function show(title) {
     tabs.forEach((tab) => tab.setAttribute("aria-pressed", tab.textContent === title));
+    figure.classList.toggle("weighted", title in WEIGHTS);
     if (title in WEIGHTS) showWeights(WEIGHTS[title]);
     else showMatches();
   }
 
   const tabs = ["Matches", ...Object.keys(WEIGHTS)].map((title) => button(title, () => show(title)));
-  const frame = { viewBox: `0 0 ${right.end} ${HEIGHT}`, role: "img", "aria-label": "The photo beside the reference" };
-  const figure = h("div.why.stack", {}, h("div.row", {}, tabs), svg("svg", frame, left.image, right.image, marks), caption);
+  const viewBox = stacked ? [0, 0, SIDE, inReference.end] : [0, 0, inReference.end, SIDE];
+  const frame = { viewBox: viewBox.join(" "), role: "img", "aria-label": "The photo beside the reference" };
+  const figure = h("div.why.stack", {}, h("div.row", {}, tabs), svg("svg", frame, inPhoto.image, inReference.image, marks), caption);
   show("Matches");
   openDialog(product.name, figure).addEventListener("close", () => URL.revokeObjectURL(reference.url));
 }
 
-/** A picture scaled to the common height and set at `x`, with the mapping from its original pixels. */
-function placed({ url, width, height }, x) {
-  const scale = HEIGHT / height;
+/** A picture set at `start` along the row or column, with the mapping from its original pixels. */
+function placed({ url, width, height }, start, stacked) {
+  const scale = SIDE / (stacked ? Math.max(width, height) : height);
+  const [x, y] = stacked ? [(SIDE - width * scale) / 2, start] : [start, 0];
   return {
-    image: svg("image", { href: url, x, width: width * scale, height: HEIGHT }),
-    end: x + width * scale,
-    place: ([across, down]) => [x + across * scale, down * scale],
+    image: svg("image", { href: url, x, y, width: width * scale, height: height * scale }),
+    end: start + (stacked ? height : width) * scale,
+    place: ([across, down]) => [x + across * scale, y + down * scale],
   };
 }
 
