@@ -44,7 +44,7 @@ class ServedRecognition(Recognition):
 
 
 class Client:
-    """Safe to share between threads. A busy service is tried again for up to `patience` seconds."""
+    """Safe to share between threads. A busy or restarting service is tried again for up to `patience` seconds."""
 
     def __init__(self, url: str, key: str | None = None, *, patience: float = 60) -> None:
         key = (key or os.environ.get("PACKSHOT_API_KEY", "")).strip()
@@ -53,6 +53,7 @@ class Client:
         if not url.startswith(("http://", "https://")):
             raise InvalidInput(f"the service's address {url!r} does not start with http:// or https://")
         self._patience = patience
+        self._has_answered = False
         self._http = httpx.Client(
             base_url=f"{url.rstrip('/')}/v1",
             headers={b"Authorization": f"Bearer {key}".encode()},
@@ -213,12 +214,13 @@ class Client:
         while True:
             try:
                 response = self._http.request(method, path, **request)
-            except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
-                pause, failure = 1.0, ServiceError(f"the service dropped the connection: {error}")
             except httpx.HTTPError as error:
                 address = self._http.base_url.netloc.decode()
-                raise ServiceError(f"cannot reach the service at {address}: {error}") from None
+                pause, failure = 1, ServiceError(f"cannot reach the service at {address}: {error}")
+                if not self._has_answered:  # more likely a wrong address than a restart
+                    raise failure from None
             else:
+                self._has_answered = True
                 if response.is_success:
                     return response
                 if response.status_code not in (429, 503):

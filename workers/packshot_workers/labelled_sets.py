@@ -23,6 +23,7 @@ from packshot.evaluation import Figures, Query, evaluate
 from packshot.recognition import recognize
 from packshot.results import Recognition
 from packshot.store import Store
+from packshot_workers.errors import storage_errors
 
 MAX_PHOTOS = 5000
 MAX_SETS = 50  # each is a label value in the metrics
@@ -55,12 +56,7 @@ class LabelledSets:
         if self._redis.hlen(_FOLDERS_KEY) >= MAX_SETS and not self._redis.hexists(_FOLDERS_KEY, name):
             raise InvalidInput(f"{MAX_SETS} labelled sets are the limit; delete one first")
         folder = uuid.uuid4().hex
-        try:
-            self._files.makedirs(f"{self._root}/{folder}", exist_ok=True)
-            self._files.pipe({f"{self._root}/{folder}/{number}": data for number, (data, _) in enumerate(photos)})
-        except OSError:
-            self._remove_photos(folder)
-            raise
+        self._store_photos(folder, [data for data, _ in photos])
         record: dict[Any, Any] = {
             "truths": json.dumps([truth for _, truth in photos]),
             "set": _CODEC.dump_json(LabelledSet(name, len(photos))),
@@ -125,12 +121,21 @@ class LabelledSets:
         folders = cast(dict[bytes, bytes], self._redis.hgetall(_FOLDERS_KEY))
         return {name.decode(): folder.decode() for name, folder in folders.items()}
 
+    def _store_photos(self, folder: str, photos: list[bytes]) -> None:
+        with storage_errors():
+            try:
+                self._files.makedirs(f"{self._root}/{folder}", exist_ok=True)
+                self._files.pipe({f"{self._root}/{folder}/{number}": data for number, data in enumerate(photos)})
+            except OSError:
+                self._remove_photos(folder)
+                raise
+
     def _discard(self, folder: str) -> None:
         self._redis.delete(_record_key(folder))
         self._remove_photos(folder)
 
     def _remove_photos(self, folder: str) -> None:
-        with suppress(FileNotFoundError):
+        with storage_errors(), suppress(FileNotFoundError):
             self._files.rm(f"{self._root}/{folder}", recursive=True)
 
 

@@ -1,5 +1,6 @@
 """Keys, rate limits, size limits and secrets."""
 
+import asyncio
 import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,9 @@ from packshot.errors import PackshotError
 from packshot.image_files import MAX_BYTES
 from packshot_workers.api import keys
 from packshot_workers.api.admission import MAX_BYTES_IN_FLIGHT
+from packshot_workers.api.app import create_app
 from packshot_workers.client import Client
+from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
 from tests.service.api.problems import detail_of
 from tests.service.running import PATIENCE, Command, free_port, until
@@ -160,3 +163,18 @@ def test_no_secret_is_in_logs_metrics_or_errors(served, query_key):
     ]
     everything = served.output() + "".join(f"{each.headers.raw}{each.text}" for each in responses)
     assert [secret for secret in secrets if secret in everything] == []
+
+
+def test_no_secret_is_in_the_answer_to_an_outage_or_a_bug(tmp_path, monkeypatch):
+    redis_url = f"redis://:a-redis-password@127.0.0.1:{free_port()}"
+    service = Service(ServiceSettings(store=tmp_path, api_key="key", redis_url=redis_url))
+    monkeypatch.setattr(service, "reading", lambda: {}[redis_url])
+    transport = httpx.ASGITransport(create_app(service), raise_app_exceptions=False)
+
+    def get(path):
+        return asyncio.run(httpx.AsyncClient(transport=transport).get(f"http://api{path}", headers=bearer("key")))
+
+    for path, status in {"/readyz": 503, "/metrics": 503, "/v1/jobs/x": 503, "/v1/catalog": 500}.items():
+        assert "a-redis-password" not in detail_of(response := get(path), status)
+        assert ("Retry-After" in response.headers) == (status == 503)
+    assert get("/healthz").status_code == 200

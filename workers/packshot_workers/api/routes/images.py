@@ -15,6 +15,7 @@ from packshot_workers.api.answers import Accepted
 from packshot_workers.api.bodies import BINARY_SCHEMA, image_spec, read_image
 from packshot_workers.api.dependencies import Submit, TheService
 from packshot_workers.api.inputs import ImageId, ImageOptions, ProductId
+from packshot_workers.errors import storage_errors
 from packshot_workers.jobs.orders import AddImage, DeleteImage, Image
 
 router = APIRouter(tags=["images"])
@@ -71,14 +72,19 @@ def get_image(
     if if_none_match == headers["ETag"]:
         return Response(status_code=304, headers=headers)
     if max_side is None:
-        original = service.originals.get(contents[image_id])
+        original = _original(service, contents[image_id])
         return Response(original, headers=headers, media_type=PIL.Image.MIME.get(str(open_header(original).format)))
     with _one_preview_at_a_time:
-        picture = images.load(service.originals.get(contents[image_id]), max_side)
+        picture = images.load(_original(service, contents[image_id]), max_side)
     preview = io.BytesIO()
     PIL.Image.fromarray(picture.pixels).save(preview, "JPEG", quality=88)
     headers["Packshot-Image-Size"] = "{}x{}".format(*picture.size)
     return Response(preview.getvalue(), headers=headers, media_type="image/jpeg")
+
+
+def _original(service: TheService, content: str) -> bytes:
+    with storage_errors():
+        return service.originals.get(content)
 
 
 async def _upload(
