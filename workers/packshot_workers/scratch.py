@@ -5,7 +5,9 @@ from pathlib import PurePosixPath
 
 import fsspec
 
-from packshot.store.originals import Originals
+from packshot.features.reference import Reference
+from packshot.store.codec import decode_reference, encode_reference
+from packshot.store.originals import Originals, content_key
 from packshot_workers.errors import storage_errors
 
 
@@ -16,13 +18,29 @@ class Scratch:
         self._url = url
         self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
 
-    def put(self, job_id: str, data: bytes) -> str:
+    def put(self, job_id: str, image: bytes) -> str:
         with storage_errors():
-            return Originals(f"{self._url}/{job_id}").put(data)
+            return Originals(f"{self._url}/{job_id}").put(image)
 
     def get(self, job_id: str, key: str) -> bytes:
         with storage_errors():
             return Originals(f"{self._url}/{job_id}").get(key)
+
+    def put_features(self, job_id: str, reference: Reference) -> str:
+        """Unlike an image, these can be made again, so nothing waits for the disk."""
+        data = encode_reference(reference)
+        key = content_key(data)
+        with storage_errors():
+            self._files.pipe_file(f"{self._root}/{job_id}/{key}", data)
+        return key
+
+    def features(self, job_id: str, key: str | None) -> Reference | None:
+        """None if there are none yet, or if a power cut has lost or torn them."""
+        data = b""
+        if key is not None:
+            with storage_errors(), suppress(FileNotFoundError):
+                data = self._files.cat_file(f"{self._root}/{job_id}/{key}")
+        return decode_reference(data) if content_key(data) == key else None
 
     def drop(self, job_id: str) -> None:
         with storage_errors(), suppress(FileNotFoundError):

@@ -1,20 +1,16 @@
 """Indexing: the one writer. When it reports a job done, the change is searchable."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain, islice
 from typing import Any
 
 from packshot import changes
 from packshot.changes import Change
-from packshot.errors import NotFound
-from packshot.features.reference import Reference
 from packshot.results import Outcome
-from packshot.store.codec import decode_reference
 from packshot.store.originals import image_id_for
 from packshot_workers.errors import storage_errors
-from packshot_workers.jobs.orders import DeleteImage, DeleteProduct, Edit, Image, Order, Train, UpsertProduct
+from packshot_workers.jobs.orders import DeleteImage, DeleteProduct, Edit, Order, Train, UpsertProduct
 from packshot_workers.jobs.records import Claim
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.stages.worker import Done, Step, Worker
@@ -67,7 +63,7 @@ class Indexing(Worker):
         for image in order.all_images():
             assert image.content is not None
             image_id = image.image_id or image_id_for(image.content)
-            reference = self._extracted(claim, image)
+            reference = self.service.scratch.features(claim.job.id, image.features)
             held = self._store.holds(order.product_id, image_id, image.content, image.region)
             image.needs_features = reference is None and not held
             puts[image_id] = changes.PutImage(
@@ -87,12 +83,6 @@ class Indexing(Worker):
                 data = self.service.scratch.get(claim.job.id, change.content)
                 with storage_errors():
                     self._store.originals.put(data)
-
-    def _extracted(self, claim: Claim, image: Image) -> Reference | None:
-        if image.features:
-            with suppress(NotFound):  # they can be extracted again
-                return decode_reference(self.service.scratch.get(claim.job.id, image.features))
-        return None
 
 
 def _result(order: Order, outcomes: list[Outcome]) -> dict[str, Any]:

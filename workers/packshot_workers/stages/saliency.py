@@ -1,8 +1,6 @@
 """Saliency: give the features their final weights. It needs no store."""
 
-from packshot.errors import NotFound
 from packshot.ingest import weigh_by_saliency
-from packshot.store.codec import decode_reference, encode_reference
 from packshot_workers.jobs.records import Claim
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.stages.catalog_settings import published_settings
@@ -15,11 +13,10 @@ class Saliency(Worker):
     def work(self, claim: Claim) -> Step:
         scratch, settings = self.service.scratch, published_settings(self.service.redis)
         for image in claim.order.all_images():
-            if image.needs_features and image.features:
-                try:
-                    reference = decode_reference(scratch.get(claim.job.id, image.features))
-                except NotFound:
+            if image.needs_features:
+                reference = scratch.features(claim.job.id, image.features)
+                if reference is None:
                     return Stage.WEIGHTING
-                image.features = scratch.put(claim.job.id, encode_reference(weigh_by_saliency(reference, settings)))
+                image.features = scratch.put_features(claim.job.id, weigh_by_saliency(reference, settings))
                 image.needs_features = False
         return Stage.INDEXING

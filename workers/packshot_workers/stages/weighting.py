@@ -2,7 +2,6 @@
 
 from packshot import images
 from packshot.ingest import weigh_by_stability
-from packshot.store.codec import encode_reference
 from packshot_workers.fetching import fetch
 from packshot_workers.jobs.orders import Edit
 from packshot_workers.jobs.records import Claim
@@ -23,7 +22,7 @@ class Weighting(Worker):
             if image.needs_features and image.content:
                 data = self.service.scratch.get(claim.job.id, image.content)
                 reference = weigh_by_stability(data, image.region, settings)
-                image.features = self.service.scratch.put(claim.job.id, encode_reference(reference))
+                image.features = self.service.scratch.put_features(claim.job.id, reference)
         return Stage.SALIENCY
 
     def _fetch(self, claim: Claim) -> None:
