@@ -108,7 +108,7 @@ def start_up(workspace: Workspace, stores: Stores) -> None:
 def training(workspace: Workspace, stores: Stores) -> None:
     table = Table("`packshot train`", "Catalog", "Seconds", "Peak private MB", "With mapped files")
     for title, store in stores.items():
-        with memory_of_children() as peak:
+        with memory_of_children(every_seconds=0.2) as peak:
             timings = Timings().call(packshot, "train", "--store", store)
         table.row(title, round(timings.wall_seconds[0]), peak.private, peak.resident)
 

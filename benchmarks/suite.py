@@ -22,7 +22,7 @@ FEATURES = ("start-up", "recognise", "--all", "filter", "similar", "list", "add"
 INTERFACES = ("python", "command", "http", "events")
 
 
-def prepared(workspace: Workspace, size: str, distractors: int, scratch: Path) -> Inputs:
+def prepared(workspace: Workspace, size: str, distractors: int, turns: int, scratch: Path) -> Inputs:
     """A copy of the store in which a tenth of the products have a label, and images to use on it."""
     if size == "small":
         store, photos, shelves, height = workspace.set_store("grocery-packshots"), "grocery/queries", "e*", 348
@@ -32,9 +32,9 @@ def prepared(workspace: Workspace, size: str, distractors: int, scratch: Path) -
         copy_store(store, scratch / "store"),
         spread(sorted((workspace.data / photos).glob("*/*")), 12),
         sorted((workspace.data / "shelves/scenes").glob(shelves)),
-        [scratch / f"new-{number}.jpg" for number in range(12)],
+        [scratch / f"new-{number}.jpg" for number in range(turns + 1)],
     )
-    for path, pack in zip(inputs.newcomers, packages(12), strict=True):
+    for path, pack in zip(inputs.newcomers, packages(turns + 1), strict=True):
         path.write_bytes(jpeg(pack.draw(height)))
     with Catalog(inputs.store) as catalog:
         labelled = {product.product_id for product in list(catalog.products())[::10]}
@@ -44,14 +44,18 @@ def prepared(workspace: Workspace, size: str, distractors: int, scratch: Path) -
 
 
 def measured(steps: Steps, turns: int) -> dict[str, str]:
-    """For each feature, the median of its turns after one to warm up. Start-up and retraining are done once."""
+    """For each feature, memory from a first turn and the median time of the next ones, which sampling would slow.
+
+    Start-up and retraining are done once, and sampled less often.
+    """
     cells = {}
     for feature, step in steps.items():
-        once, timings = feature in ("start-up", "retrain"), Timings()
+        once = feature in ("start-up", "retrain")
+        with memory_of_children(every_seconds=0.2 if once else 0.005) as peak:
+            timings = Timings().call(step, turns)
         if not once:
-            step(turns)
-        with memory_of_children() as peak:
-            for turn in range(1 if once else turns):
+            timings = Timings()
+            for turn in range(turns):
                 timings.call(step, turn)
         cells[feature] = f"{timings.wall.p50_ms:,.0f} ms, {peak.private:,} MB"
         note(f"  {feature}: {cells[feature]}")
@@ -66,6 +70,7 @@ def columns(inputs: Inputs, wanted: list[str], turns: int) -> dict[str, dict[str
             cells["python"] |= measured(steps, turns)
     if "command" in wanted:
         cells["command"] = measured(interfaces.command_steps(inputs), min(turns, 3))
+        cells["command"]["start-up"] = cells["command"].pop("help")
     if {"http", "events"} & set(wanted):
         with ExitStack() as stack:
             started = []
@@ -85,11 +90,13 @@ def main() -> None:
     arguments = parser(__doc__, INTERFACES)
     arguments.add_argument("--sizes", nargs="+", choices=("small", "large"), default=("small", "large"))
     arguments.add_argument("--distractors", type=int, default=4000, help="in the large catalog")
+    arguments.add_argument("--turns", type=int, default=11, help="timed turns of each feature; 3 at most for a command")
     options = arguments.parse_args()
     workspace = Workspace.of(options)
     for size in options.sizes:
         with workspace.scratch() as scratch:
-            cells = columns(prepared(workspace, size, options.distractors, scratch), options.only, options.sample or 11)
+            inputs = prepared(workspace, size, options.distractors, options.turns, scratch)
+            cells = columns(inputs, options.only, options.turns)
         table = Table(f"Median time and peak private memory, {size} inputs", "Feature", *options.only)
         for feature in FEATURES:
             table.row(feature, *(cells[interface].get(feature) for interface in options.only))

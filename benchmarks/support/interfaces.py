@@ -8,13 +8,13 @@ from functools import cache, partial
 from pathlib import Path
 
 import loky
-from packshot_workers.client import Client
-from tests.service.running import RunningService
 
 from benchmarks.support.processes import packshot, python
 from packshot import Catalog
 from packshot.parallel import use_one_thread
+from packshot_workers.client import Client
 from packshot_workers.events import RESULTS
+from tests.service.running import RunningService
 
 LABEL = {"market": "north"}
 Steps = dict[str, Callable[[int], object]]
@@ -25,16 +25,13 @@ class Inputs:
     store: Path
     photos: list[Path]  # of products that carry LABEL
     shelves: list[Path]
-    newcomers: list[Path]  # images that the catalog lacks
+    newcomers: list[Path]  # images that the catalog lacks, one a turn
 
     def photo(self, turn: int) -> Path:
         return self.photos[turn % len(self.photos)]
 
     def shelf(self, turn: int) -> Path:
         return self.shelves[turn % len(self.shelves)]
-
-    def newcomer(self, turn: int) -> Path:
-        return self.newcomers[turn % len(self.newcomers)]
 
 
 def method_steps(catalog: Catalog | Client, inputs: Inputs) -> Steps:
@@ -45,7 +42,7 @@ def method_steps(catalog: Catalog | Client, inputs: Inputs) -> Steps:
         "filter": lambda turn: catalog.recognize(inputs.photo(turn), filter=LABEL),
         "similar": lambda turn: catalog.similar(inputs.photo(turn)),
         "list": lambda _: list(catalog.products()),
-        "add": lambda turn: catalog.add(f"new-{turn}", inputs.newcomer(turn)),
+        "add": lambda turn: catalog.add(f"new-{turn}", inputs.newcomers[turn]),
         "delete": lambda turn: catalog.remove(f"new-{turn}"),
         "retrain": lambda _: catalog.train(),
     }
@@ -74,13 +71,13 @@ def python_start(inputs: Inputs) -> None:
 def command_steps(inputs: Inputs) -> Steps:
     run = partial(packshot, PACKSHOT_STORE=str(inputs.store))
     return {
-        "start-up": lambda _: run("--help"),
+        "help": lambda _: run("--help"),
         "recognise": lambda turn: run("recognize", inputs.photo(turn)),
         "--all": lambda turn: run("recognize", "--all", inputs.shelf(turn)),
         "filter": lambda turn: run("recognize", "--filter", "=".join(*LABEL.items()), inputs.photo(turn)),
         "similar": lambda turn: run("similar", inputs.photo(turn)),
         "list": lambda _: run("list"),
-        "add": lambda turn: run("add", "--product", f"new-{turn}", inputs.newcomer(turn)),
+        "add": lambda turn: run("add", "--product", f"new-{turn}", inputs.newcomers[turn]),
         "delete": lambda turn: run("remove", f"new-{turn}"),
         "retrain": lambda _: run("train"),
     }
@@ -106,7 +103,7 @@ def event_steps(service: RunningService, inputs: Inputs) -> Steps:
         "recognise": lambda turn: recognise(inputs.photo(turn)),
         "--all": lambda turn: recognise(inputs.shelf(turn), all="true"),
         "filter": lambda turn: recognise(inputs.photo(turn), filter=json.dumps(LABEL)),
-        "add": lambda turn: send("image.added", product_id=f"new-{turn}", image=inputs.newcomer(turn).read_bytes()),
+        "add": lambda turn: send("image.added", product_id=f"new-{turn}", image=inputs.newcomers[turn].read_bytes()),
         "delete": lambda turn: send("product.deleted", product_id=f"new-{turn}"),
     }
 

@@ -1,20 +1,20 @@
 """Other processes: the command line, the service, and how much memory they take."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
-import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
 from packshot_workers.client import Client
 from tests.service.running import RunningService
-
-_SAMPLE_SECONDS = 0.02
 
 
 def python(*arguments: object, **variables: str) -> None:
@@ -45,30 +45,29 @@ def serving(store: Path, cores: int) -> Iterator[tuple[RunningService, Client]]:
 
 @dataclass
 class PeakMemory:
-    """In megabytes, summed over processes."""
+    """In megabytes, summed over processes. A page that several of them share counts once."""
 
     private: int = 0
-    resident: int = 0  # with mapped files, which are page cache: shared, and given up under pressure
+    resident: int = 0  # with mapped files, which are page cache, and are given up under pressure
 
 
 @contextmanager
-def memory_of_children() -> Iterator[PeakMemory]:
-    """The peak of all this process's descendants meanwhile, sampled every 20 ms."""
+def memory_of_children(every_seconds: float) -> Iterator[PeakMemory]:
+    """The peak of all this process's descendants meanwhile. A sample takes some milliseconds of CPU. Linux only."""
     peak, stop = PeakMemory(), threading.Event()
 
+    def sample() -> None:
+        kilobytes = Counter()
+        for process in psutil.Process().children(recursive=True):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+                kilobytes.update({name: int(size) for name, size in re.findall(r"(\w+): +(\d+) kB", rollup)})
+        peak.private = max(peak.private, round(kilobytes["Pss_Anon"] * 1024 / 1e6))
+        peak.resident = max(peak.resident, round(kilobytes["Pss"] * 1024 / 1e6))
+
     def watch() -> None:
-        family, listed_at = [], 0.0
-        while True:
-            if not family or time.monotonic() - listed_at > 0.5:  # listing costs far more than reading
-                family, listed_at = psutil.Process().children(recursive=True), time.monotonic()
-            uses = []
-            for process in family:
-                with suppress(psutil.NoSuchProcess):
-                    uses.append(process.memory_info())
-            peak.private = max(peak.private, round(sum(use.rss - use.shared for use in uses) / 1e6))
-            peak.resident = max(peak.resident, round(sum(use.rss for use in uses) / 1e6))
-            if stop.wait(_SAMPLE_SECONDS):
-                return
+        while not stop.wait(every_seconds):
+            sample()
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -77,3 +76,4 @@ def memory_of_children() -> Iterator[PeakMemory]:
     finally:
         stop.set()
         watcher.join()
+    sample()
