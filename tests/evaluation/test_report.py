@@ -2,7 +2,6 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from packshot.errors import NotFound
 from packshot.evaluation import Ranking, Trial, retrieval_figures
@@ -10,14 +9,13 @@ from packshot.evaluation.report import render_report
 from packshot.evaluation.report.failures import MAX_FAILURES
 from packshot.evaluation.report.matrix import MAX_ROWS
 from tests.evaluation.answers import TRIALS, answer
+from tests.programs import chromium
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
