@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from packshot import images, ingest
+from packshot import images, ingest, training
 from packshot.bulk.plan import Upload
 from packshot.changes import Change, PutImage
 from packshot.errors import InvalidInput
@@ -14,6 +14,7 @@ from packshot.parallel import map_in_processes
 from packshot.results import Outcome
 from packshot.settings import Settings
 from packshot.sources import Problem
+from packshot.store import Store
 from packshot.store.originals import Originals
 
 if TYPE_CHECKING:
@@ -22,20 +23,30 @@ if TYPE_CHECKING:
 # A commit has a fixed cost, and a batch is what an interruption can undo.
 _BATCH_IMAGES = 256
 _BATCH_SECONDS = 2.0
+# Training waits for the end, where it sees every image, unless the catalog is still to grow by this factor.
+_GROWTH_WORTH_A_TRAINING = 4
 
 _Described = tuple[Upload, PutImage | Problem]
 
 
 def write_uploads(catalog: "Catalog", uploads: Sequence[Upload]) -> Iterator[Outcome | Problem]:
     """One result for each upload, in order. An outcome is given only once its image is committed."""
-    describe = partial(_describe, catalog.store.settings, catalog.store.originals)
-    for batch in _batches(zip(uploads, map_in_processes(describe, uploads), strict=True)):
-        good = [(upload, change) for upload, change in batch if isinstance(change, PutImage)]
-        details = {upload.product_id: upload.details for upload, _ in good if upload.details}
-        changes: list[Change] = [*details.values(), *(change for _, change in good)]
-        outcomes = iter(catalog.apply(changes)[len(details) :])
-        for _, change in batch:
-            yield next(outcomes) if isinstance(change, PutImage) else change
+    store, to_come = catalog.store, len(uploads)
+    describe = partial(_describe, store.settings, store.originals)
+    with catalog.writing():
+        for batch in _batches(zip(uploads, map_in_processes(describe, uploads), strict=True)):
+            yield from _commit(store, batch)
+            to_come -= len(batch)
+            if training.needs_training(store) and to_come >= _GROWTH_WORTH_A_TRAINING * store.info().images:
+                training.train(store)
+
+
+def _commit(store: Store, batch: list[_Described]) -> list[Outcome | Problem]:
+    good = [(upload, change) for upload, change in batch if isinstance(change, PutImage)]
+    details = {upload.product_id: upload.details for upload, _ in good if upload.details}
+    changes: list[Change] = [*details.values(), *(change for _, change in good)]
+    outcomes = iter(store.apply(changes)[len(details) :])
+    return [next(outcomes) if isinstance(change, PutImage) else change for _, change in batch]
 
 
 def _describe(settings: Settings, originals: Originals, upload: Upload) -> PutImage | Problem:

@@ -23,7 +23,7 @@ _WEAKEST_GOOD_RATING = 2
 
 @commands.command()
 def add(
-    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Folders, files or manifests.", readable=False)],
+    sources: Annotated[list[Path], Argument(metavar="SOURCE", help="Folders, files or manifests.", readable=False)],
     product: Annotated[str | None, Option(metavar="ID", help="Put every image under this product.")] = None,
     name: Annotated[str | None, Option(metavar="TEXT", help="The product's name.")] = None,
     label: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Set the labels. Repeat for several.")] = None,

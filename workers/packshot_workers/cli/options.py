@@ -24,4 +24,4 @@ Filter = Annotated[
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="The method for a new store: default, paper or baseline.")]
 Descriptor = Annotated[str, Option(metavar="NAME", help="default, cmcs, rvcsf, rvcsf-grid or sift-hog.")]
-Photos = Annotated[list[Path], Argument(metavar="PHOTO...", help="Photos, or folders of them.", readable=False)]
+Photos = Annotated[list[Path], Argument(metavar="PHOTO", help="Photos, or folders of them.", readable=False)]

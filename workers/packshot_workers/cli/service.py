@@ -28,7 +28,7 @@ def serve(
     preset: options.Preset = None,
     store: options.Store = None,
 ) -> None:
-    """Run the whole service on this machine, with its own Redis unless given one."""
+    """Run the whole service on this machine, with a web console."""
     from packshot_workers.serve import serve as run
     from packshot_workers.settings import ServiceSettings
 
@@ -38,7 +38,7 @@ def serve(
 
 @commands.command()
 def worker(
-    stages: Annotated[list[str], Argument(metavar="STAGE...", help="weighting, saliency, training, indexing, query.")],
+    stages: Annotated[list[str], Argument(metavar="STAGE", help="weighting, saliency, training, indexing, query.")],
     concurrency: _Concurrency = None,
     redis_url: _Redis = None,
     store: options.Store = None,

@@ -22,7 +22,7 @@ _Answer = tuple[list[Neighbour], "Prediction | None"]
 @commands.command()
 def similar(
     photos: Annotated[
-        list[Path] | None, Argument(metavar="[PHOTO]...", help="Photos, or folders of them.", readable=False)
+        list[Path] | None, Argument(metavar="PHOTO", help="Photos, or folders of them.", readable=False)
     ] = None,
     to: Annotated[str | None, Option(metavar="ID[/IMAGE]", help="Search by a catalog image, not a photo.")] = None,
     k: Annotated[int, Option("-k", metavar="N", min=1, help="How many results.")] = 10,

@@ -16,7 +16,7 @@ commands = Typer()
 
 @commands.command("list")
 def list_products(
-    search: Annotated[str, Argument(metavar="[TEXT]", help="Only products whose id or name holds this.")] = "",
+    search: Annotated[str, Argument(metavar="TEXT", help="Only products whose id or name holds this.")] = "",
     images: Annotated[bool, Option("--images", help="One line an image, with its rating.")] = False,
     filter_: options.Filter = None,
     store: options.Store = None,
@@ -38,7 +38,7 @@ def list_products(
 
 @commands.command()
 def remove(
-    products: Annotated[list[str], Argument(metavar="ID...", help="The products.")],
+    products: Annotated[list[str], Argument(metavar="ID", help="The products.")],
     image: Annotated[str | None, Option(metavar="ID", help="Remove only this image of the product.")] = None,
     store: options.Store = None,
     url: options.Url = None,
