@@ -72,14 +72,15 @@ def test_a_key_gives_the_same_job_only_for_the_same_request(service):
     assert service.jobs.counts()["queued"] == 1
 
 
-def test_live_jobs_go_ahead_of_bulk_ones_and_a_burst_becomes_bulk(service):
+def test_live_jobs_go_first_without_starving_bulk_ones_and_a_burst_becomes_bulk(service):
     delete(service, "import", priority="bulk")
     burst = [delete(service, f"burst-{number}") for number in range(10)]
     assert [job.priority for job in burst] == ["live"] * 8 + ["bulk"] * 2
     delete(service, "urgent", priority="live")
 
     claims = [claim(service) for _ in range(12)]
-    assert [each.job.product_id for each in claims][7:] == ["burst-7", "urgent", "import", "burst-8", "burst-9"]
+    order = [each.job.product_id.removeprefix("burst-") for each in claims]
+    assert order == ["0", "1", "2", "3", "import", "4", "5", "6", "7", "8", "urgent", "9"]
     service.jobs.finish(claims[0], {})
     assert delete(service).priority == "live"
 

@@ -63,6 +63,17 @@ def test_every_role_comes_back_after_a_kill(start_service, packs):
     assert running.http.get("/readyz").status_code == 200
 
 
+def test_work_goes_on_after_an_outage_of_redis_that_the_workers_do_not_wait_out(start_service, redis_server, packs):
+    running = start_service(redis_url=redis_server.url, query_timeout=60)
+    before = running.pids()
+    redis_server.kill()
+    assert running.http.post("/v1/recognitions", content=synthetic.jpeg(packs[0].draw())).status_code == 503
+    until(lambda: running.pids()["indexing-1"] != before["indexing-1"], "a new writer")
+    redis_server.start()
+    assert running.ended(add(running, packs[0]).id).state == "done"
+    assert best(running, packs[0]) == packs[0].product_id
+
+
 def test_the_private_redis_is_closed_to_others(served):
     folder = served.store / "service"
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700

@@ -48,7 +48,8 @@ class Broker:
                 "socket_connect_timeout": TIMEOUT,
             },
             broker_connection_retry_on_startup=True,
-            broker_connection_max_retries=None,
+            # Celery's pauses would grow to 30 s. Instead the worker ends, and the next one is quick to notice Redis.
+            broker_connection_max_retries=2,
             broker_channel_error_retry=True,
             task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
             task_ignore_result=True,

@@ -13,7 +13,7 @@
 local args = cjson.decode(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
-local BURST = 8
+local BURST, LIVE_TURNS = 8, 4
 
 local function record(id) return 'packshot:job:' .. id end
 local function field(id, name) return redis.call('HGET', record(id), name) end
@@ -112,25 +112,31 @@ function steps.number_above()
   if last < tonumber(args.sequence) then redis.call('SET', 'packshot:sequence', args.sequence) end
 end
 
+-- Live jobs go first. But bulk gets a turn after every few, or steady live traffic would starve it.
+local function lane_to_serve(stage)
+  local live, bulk = 'packshot:waiting:' .. stage .. ':live', 'packshot:waiting:' .. stage .. ':bulk'
+  local passed_over = 'packshot:passed-over:' .. stage
+  if redis.call('EXISTS', bulk) == 0 then return live end
+  if redis.call('EXISTS', live) == 1 and redis.call('INCR', passed_over) <= LIVE_TURNS then return live end
+  redis.call('DEL', passed_over)
+  return bulk
+end
+
 function steps.claim()
   if args.stage == 'training' and training_is_taken() then return {} end
-  local claimed = {}
-  for _, priority in ipairs({ 'live', 'bulk' }) do
-    local lane = 'packshot:waiting:' .. args.stage .. ':' .. priority
-    for _, id in ipairs(redis.call('ZRANGE', lane, 0, args.limit - 1)) do
-      -- A job that went wrong before may be what kills workers, so it must not take others with it.
-      local alone = field(id, 'attempts') ~= '0' or field(id, 'kind') == 'training'
-      if alone and #claimed > 0 then break end
-      redis.call('ZREM', lane, id)
-      enter(id, 'running')
-      set(id, { worker = args.worker })
-      redis.call('HINCRBY', record(id), 'turn', 1)
-      redis.call('ZADD', 'packshot:leases', now + args.lease_seconds, id)
-      if args.stage == 'training' then redis.call('SET', 'packshot:training', id) end
-      claimed[#claimed + 1] = redis.call('HGETALL', record(id))
-      if alone then break end
-    end
-    if #claimed > 0 then break end
+  local lane, claimed = lane_to_serve(args.stage), {}
+  for _, id in ipairs(redis.call('ZRANGE', lane, 0, args.limit - 1)) do
+    -- A job that went wrong before may be what kills workers, so it must not take others with it.
+    local alone = field(id, 'attempts') ~= '0' or field(id, 'kind') == 'training'
+    if alone and #claimed > 0 then break end
+    redis.call('ZREM', lane, id)
+    enter(id, 'running')
+    set(id, { worker = args.worker })
+    redis.call('HINCRBY', record(id), 'turn', 1)
+    redis.call('ZADD', 'packshot:leases', now + args.lease_seconds, id)
+    if args.stage == 'training' then redis.call('SET', 'packshot:training', id) end
+    claimed[#claimed + 1] = redis.call('HGETALL', record(id))
+    if alone then break end
   end
   return claimed
 end
