@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import reduce
@@ -21,12 +22,15 @@ TABLES = {
     "images": False,  # product id, 0, image id -> ImageRecord
     "tombstones": False,  # either key -> the sequence that deleted it
     "references": False,  # image number -> Reference
+    "foregrounds": False,  # image number -> where the image agrees with its product's other images
     "owners": False,  # image number -> its key in "images"
     "contents": True,  # content -> image numbers
     "labelled": True,  # hash of a label -> image numbers
     "log": False,  # position -> LogEntry
+    "retired": False,  # number of a removed image that the index may still hold -> its successor's, if any
+    "released": False,  # content that no image has any more, and whose original is yet to be deleted
 }
-# "meta" holds "settings" and the counters "sequence", "numbers", "position", "purged" and "generation".
+# "meta" holds "settings" and the counters "sequence", "numbers", "position", "generation" (in use) and "generations".
 
 
 @dataclass(slots=True)
@@ -51,14 +55,21 @@ class ImageRecord:
     rating_reason: str
     confusable_with: list[str] = field(default_factory=list)
 
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "ImageRecord":
+        region: Any = fields["region"] and Region(**fields["region"])
+        return cls(**fields | {"region": region})
+
 
 @dataclass(slots=True)
 class LogEntry:
     """What one change did to a product, in image numbers."""
 
-    product_id: str
+    product_id: str = ""  # none for a change of settings, and in a replica's own log
     added: list[int] = field(default_factory=list)
     removed: list[int] = field(default_factory=list)
+    # Tells this entry from one at the same position in another history, such as that of a restored backup.
+    stamp: str = field(default_factory=lambda: secrets.token_hex(4))
 
 
 def image_key(product_id: str, image_id: str) -> bytes:
@@ -67,6 +78,12 @@ def image_key(product_id: str, image_id: str) -> bytes:
 
 def label_key(key: str, value: str) -> bytes:
     return hashlib.blake2b(json.dumps([key, value]).encode(), digest_size=16).digest()
+
+
+def listings(image: ImageRecord, product: ProductRecord) -> list[tuple[str, bytes]]:
+    """The tables and keys under which an image's number is listed."""
+    labels = [("labelled", label_key(*label)) for label in product.labels.items()]
+    return [("contents", bytes.fromhex(image.content)), *labels]
 
 
 def position_key(position: int) -> bytes:
@@ -92,19 +109,23 @@ class Descriptors:
         """Of the newest entry in the change log."""
         return self.transaction.number("position")
 
+    @property
+    def is_replica(self) -> bool:
+        return self.transaction.get("meta", b"replica") is not None
+
     def product_record(self, product_id: str) -> ProductRecord | None:
         value = self.transaction.get("products", product_id.encode())
         return None if value is None else ProductRecord(**_fields(value))
 
     def image_record(self, product_id: str, image_id: str) -> ImageRecord | None:
         value = self.transaction.get("images", image_key(product_id, image_id))
-        return None if value is None else _image_record(value)
+        return None if value is None else ImageRecord.from_fields(_fields(value))
 
     def image_records(self, product_id: str | None = None) -> Iterator[tuple[str, str, ImageRecord]]:
         """The product id, image id and record of one product's images, or of all."""
         for key, value in self.transaction.scan("images", b"" if product_id is None else image_key(product_id, "")):
             owner, image_id = key.decode().split("\0")
-            yield owner, image_id, _image_record(value)
+            yield owner, image_id, ImageRecord.from_fields(_fields(value))
 
     def product_records(self, after: str = "") -> Iterator[tuple[str, ProductRecord]]:
         for key, value in self.transaction.scan("products", start=after.encode() + b"\0"):
@@ -142,9 +163,16 @@ class Descriptors:
         value = self.transaction.get("references", number_key(number))
         return None if value is None else decode_reference(value)
 
+    def foreground(self, number: int) -> bytes | None:
+        value = self.transaction.get("foregrounds", number_key(number))
+        return None if value is None else bytes(value)
+
     def numbers(self, product_id: str | None = None) -> list[int]:
         """The numbers of one product's images, or of all, in order."""
         return sorted(record.number for _, _, record in self.image_records(product_id))
+
+    def has_content(self, content: str) -> bool:
+        return self.transaction.get("contents", bytes.fromhex(content)) is not None
 
     def numbers_with_content(self, content: str) -> Ints:
         return self._numbers_under("contents", [bytes.fromhex(content)])
@@ -155,11 +183,22 @@ class Descriptors:
             return None
         terms = checked_filter(wanted).items()
         each = (self._numbers_under("labelled", [label_key(key, value) for value in values]) for key, values in terms)
-        return np.asarray(reduce(np.intersect1d, each))
+        passing = np.asarray(reduce(np.intersect1d, each))
+        standing_in = [
+            int.from_bytes(number, "big")
+            for number, successor in self.transaction.scan("retired")
+            if successor and int.from_bytes(successor, "big") in passing
+        ]
+        return np.union1d(passing, standing_in) if standing_in else passing
 
     def log(self, after: int) -> Iterator[tuple[int, LogEntry]]:
         for key, value in self.transaction.scan("log", start=position_key(after + 1)):
             yield int.from_bytes(key, "big"), LogEntry(**_fields(value))
+
+    def stamp_at(self, position: int) -> str | None:
+        """None if the log does not reach this position, or has been trimmed past it."""
+        value = self.transaction.get("log", position_key(position))
+        return None if value is None else LogEntry(**_fields(value)).stamp
 
     def _numbers_under(self, table: str, keys: list[bytes]) -> Ints:
         row = np.dtype([("key", f"V{len(keys[0]) if keys else 1}"), ("number", ">u4")])
@@ -168,8 +207,3 @@ class Descriptors:
 
 def _fields(value: memoryview) -> Any:
     return json.loads(bytes(value))
-
-
-def _image_record(value: memoryview) -> ImageRecord:
-    fields = _fields(value)
-    return ImageRecord(**fields | {"region": fields["region"] and Region(**fields["region"])})

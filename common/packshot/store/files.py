@@ -1,11 +1,33 @@
 """Files that survive a crash whole, and locks that die with their process."""
 
+import errno
 import fcntl
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from packshot.errors import StoreError
+
+DISK_FULL = "the disk is full. Nothing is damaged; make room and try again"
+
+
+@contextmanager
+def disk_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        raise StoreError(f"cannot {action}: {DISK_FULL if full else error}") from error
+
+
+def make_folder(path: Path) -> None:
+    """With its parents, and so that a power cut does not undo it."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        flush(path.parent)
 
 
 def write_durably(path: Path, data: bytes) -> None:
@@ -31,7 +53,9 @@ def flush(path: Path) -> None:
 @contextmanager
 def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
     """Hold a lock against other threads and processes. Without `wait`, yields whether it was free."""
-    with path.open("a") as file:
+    with disk_errors(f"lock {path}"):
+        file = path.open("a")
+    with file:
         try:
             fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
             held = True

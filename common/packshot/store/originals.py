@@ -2,13 +2,20 @@
 
 import hashlib
 import os
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from packshot.errors import NotFound, StoreError
-from packshot.store.files import flush, write_durably
+from packshot.store.files import disk_errors, make_folder, write_durably
+
+_CONTENT = re.compile(r"[0-9a-f]{64}")
+_AT_ONCE = 8
 
 
 def content_key(data: bytes) -> str:
@@ -20,40 +27,76 @@ def image_id_for(content: str) -> str:
     return content[:16]
 
 
+def failing(test: Callable[[str], object], contents: list[str]) -> list[str]:
+    """The contents that fail a test, which runs for several at once, as it mostly waits for the storage."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        passed = pool.map(lambda content: bool(test(content)), contents)
+        return [content for content, ok in zip(contents, passed, strict=True) if not ok]
+
+
 class Originals:
     def __init__(self, url: str | os.PathLike[str]) -> None:
-        self._files, self._root = fsspec.url_to_fs(os.fspath(url))
+        with _storage_errors("open the storage of the original images"):
+            self._files, self._root = fsspec.url_to_fs(os.fspath(url), use_listings_cache=False)
 
     def put(self, data: bytes) -> str:
         content = content_key(data)
         path = self._path(content)
-        try:
+        with _storage_errors("keep the image"):
             if isinstance(self._files, LocalFileSystem):
-                _put_on_disk(Path(path), data)
+                make_folder(Path(path).parent)
+                write_durably(Path(path), data)
             else:
                 self._files.pipe_file(path, data)
-        except OSError as error:
-            raise StoreError(f"cannot keep the original image: {error}") from error
         return content
 
     def get(self, content: str) -> bytes:
-        try:
+        with _storage_errors(f"read the original image {content}"), suppress(FileNotFoundError):
             return bytes(self._files.cat_file(self._path(content)))
-        except FileNotFoundError:
-            raise NotFound(f"the original image {content} is missing") from None
+        raise NotFound(f"the original image {content} is missing")
+
+    def intact(self, content: str) -> bytes | None:
+        """None if the file is missing or is not what was put."""
+        with suppress(NotFound):
+            if content_key(data := self.get(content)) == content:
+                return data
+        return None
 
     def delete(self, content: str) -> None:
-        try:
-            self._files.rm_file(self._path(content))
-        except FileNotFoundError:
-            return
+        self._remove(self._path(content))
+
+    def unused(self, is_used: Callable[[str], bool]) -> list[str]:
+        """The paths of the originals that fail the test, and of files half written. Other files are left out."""
+        with _storage_errors("list the original images"):
+            names = {path: PurePosixPath(path).name for path in self._files.find(self._root)}
+        return [
+            path
+            for path, name in names.items()
+            if name.endswith(".partial") or (_CONTENT.fullmatch(name) and not is_used(name))
+        ]
+
+    def sweep(self, is_used: Callable[[str], bool], since: float = 0) -> None:
+        """Delete the unused files that were written after this time."""
+        for path in self.unused(is_used):
+            with _storage_errors("list the original images"):
+                written = self._files.modified(path).timestamp()
+            if written >= since:
+                self._remove(path)
+
+    def _remove(self, path: str) -> None:
+        with _storage_errors("delete an original image"), suppress(FileNotFoundError):
+            self._files.rm_file(path)
 
     def _path(self, content: str) -> str:
         return f"{self._root}/{content[:2]}/{content}"
 
 
-def _put_on_disk(path: Path, data: bytes) -> None:
-    if not path.parent.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        flush(path.parent.parent)
-    write_durably(path, data)
+@contextmanager
+def _storage_errors(action: str) -> Iterator[None]:
+    with disk_errors(action):
+        try:
+            yield
+        except OSError:
+            raise
+        except Exception as error:  # fsspec passes on each backend's own types
+            raise StoreError(f"cannot {action}: {error}") from error

@@ -41,9 +41,10 @@ class Indexing(Worker):
 
         planned = [self._changes(claim) for claim in claims]
         ready = list(chain.from_iterable(planned))
-        for claim, own in zip(claims, planned, strict=True):
-            self._keep_originals(claim, own)
-        outcomes = iter(self._store.apply(ready) if ready else ())
+        with self._store.adding():
+            for claim, own in zip(claims, planned, strict=True):
+                self._keep_originals(claim, own)
+            outcomes = iter(self._store.apply(ready) if ready else ())
         self._writer.announce()
         return [
             Done(_result(claim.order, list(islice(outcomes, len(own))))) if own else Stage.WEIGHTING

@@ -1,0 +1,150 @@
+"""Backups: the catalog at one moment, with its originals, taken while it is in use."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from packshot.errors import StoreError
+from packshot.store import layout
+from packshot.store.files import disk_errors, flush, make_folder, write_durably
+from packshot.store.originals import Originals, failing
+from packshot.store.pair import Pair
+from packshot.store.store import Store
+
+_MANIFEST = "backup.json"  # written last, so a backup without it is partial
+
+
+@dataclass(frozen=True, slots=True)
+class Backup:
+    products: int
+    images: int
+    originals: int
+    bytes: int
+    missing: list[str]  # originals that the store had lost already; recognition does not need them
+
+
+def back_up(store: Store, folder: str | os.PathLike[str]) -> Backup:
+    """Copy the catalog into a new or empty folder. It holds every change that was done before the call."""
+    folder = Path(folder).absolute()
+    store.refuse_replica()
+    if folder.resolve().is_relative_to(store.path.resolve()):
+        raise StoreError(f"{folder} lies inside the store, and would be lost with it")
+    with _filling(folder, layout.BACKUP), store.keeper.keeping():
+        databases = _copy_databases(store, folder)
+        products, images, contents = _stock_of(folder)
+        missing = _copy_originals(contents, store.originals, Originals(folder / "originals"))
+        digests = {name: _sealed(folder, name) for name in databases}
+        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+        backup = Backup(products, images, len(contents) - len(missing), size, missing)
+        manifest = {"format": layout.FORMAT_VERSION, "summary": asdict(backup), "databases": digests}
+        write_durably(folder / _MANIFEST, json.dumps(manifest, indent=1).encode())
+    return backup
+
+
+def restore(folder: str | os.PathLike[str], target: str | os.PathLike[str], originals: str | None = None) -> Backup:
+    """Make a store in a new or empty folder. `originals` is where they are to lie, if not inside it."""
+    folder, target = Path(folder).absolute(), Path(target).absolute()
+    backup, digests = _read_manifest(folder)
+    with _filling(target, layout.RESTORING):
+        for name, digest in digests.items():
+            if not (folder / name / "data.mdb").exists():
+                raise StoreError(f"the backup at {folder} is partial: {name}/data.mdb is missing")
+            make_folder(target / name)
+            shutil.copyfile(folder / name / "data.mdb", target / name / "data.mdb")
+            if _sealed(target, name) != digest:
+                raise StoreError(f"the backup at {folder} is damaged: {name}/data.mdb is not as it was written")
+        if originals:
+            layout.note_originals(target, originals)
+        contents = sorted(set(_stock_of(target)[2]) - set(backup.missing))
+        if lost := _copy_originals(contents, Originals(folder / "originals"), Originals(layout.originals_of(target))):
+            raise StoreError(f"the backup at {folder} is partial: {len(lost)} originals are missing or damaged")
+        layout.mark(target)
+    return backup
+
+
+def _copy_databases(store: Store, folder: Path) -> tuple[str, str]:
+    """The index first: it can catch up with later descriptors, as after a crash."""
+    while True:
+        with store.snapshot() as snapshot:
+            index, indexed = snapshot.index, snapshot.index_transaction.number("position")
+        names = f"index/{index.generation}", "descriptors"
+        index.database.copy_to(folder / names[0])
+        store.database.copy_to(folder / names[1])
+        with store.descriptors() as descriptors:
+            if descriptors.transaction.number("generation") == index.generation and descriptors.stamp_at(indexed):
+                return names
+        for name in names:  # a training has ended meanwhile
+            shutil.rmtree(folder / name)
+
+
+def _stock_of(folder: Path) -> tuple[int, int, list[str]]:
+    """The number of products and of images in a copy, and their contents."""
+    with Pair(folder).descriptors() as descriptors:
+        contents = sorted({record.content for _, _, record in descriptors.image_records()})
+        return descriptors.transaction.count("products"), descriptors.transaction.count("images"), contents
+
+
+def _read_manifest(folder: Path) -> tuple[Backup, dict[str, str]]:
+    if not (folder / _MANIFEST).is_file():
+        raise StoreError(f"{folder} is not a backup, or is a partial one: it has no {_MANIFEST}")
+    try:
+        with disk_errors(f"read the backup at {folder}"):
+            manifest = json.loads((folder / _MANIFEST).read_bytes())
+        layout.check_version(manifest["format"], f"the backup at {folder}")
+        digests = dict(manifest["databases"])
+        if len(digests) != 2 or not all(re.fullmatch(r"descriptors|index/\d+", name) for name in digests):
+            raise ValueError(digests)
+        return Backup(**manifest["summary"]), digests
+    except (ValueError, LookupError, TypeError) as error:
+        raise StoreError(f"the backup at {folder} is damaged: {_MANIFEST} cannot be read") from error
+
+
+@contextmanager
+def _filling(folder: Path, state: str) -> Iterator[None]:
+    """Claim an empty folder, which is left empty if the block fails."""
+    with disk_errors(f"write to {folder}"), ExitStack() as on_failure:
+        make_folder(folder)
+        if _entries(folder):
+            raise StoreError(f"{folder} is not empty; choose a new or empty folder")
+        (folder / "format").touch(exist_ok=False)  # of two that start at once, one stops here
+        on_failure.callback(_empty, folder)
+        layout.mark(folder, state)
+        yield
+        on_failure.pop_all()
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [entry for entry in folder.iterdir() if entry.name != "lost+found"]  # which a new volume has
+
+
+def _empty(folder: Path) -> None:
+    for entry in _entries(folder):
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
+
+
+def _copy_originals(contents: list[str], source: Originals, target: Originals) -> list[str]:
+    """Gives those that are missing or damaged."""
+
+    def copied(content: str) -> bool:
+        data = source.intact(content)
+        return data is not None and bool(target.put(data))
+
+    return failing(copied, contents)
+
+
+def _sealed(root: Path, name: str) -> str:
+    """Wait until a database is on the disk, and give its SHA-256."""
+    file = root / name / "data.mdb"
+    for path in (file, file.parent, file.parent.parent, root):
+        flush(path)
+    with file.open("rb") as data:
+        return hashlib.file_digest(data, "sha256").hexdigest()

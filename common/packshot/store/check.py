@@ -1,0 +1,135 @@
+"""Comparing the descriptor store with itself, with the index and with the originals. It may run while others write."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from packshot.errors import StoreError
+from packshot.similar.requests import DESCRIPTORS
+from packshot.store import vectors
+from packshot.store.codec import number_key
+from packshot.store.descriptors import Descriptors, ProductRecord, listings
+from packshot.store.originals import failing
+from packshot.store.snapshot import Snapshot
+from packshot.store.store import Store
+
+_WORDS_AT_ONCE = 2000
+_UNREADABLE = (StoreError, ValueError, LookupError, TypeError, struct.error)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    products: int
+    images: int
+    originals: int
+    unused_originals: int  # no fault: an add may be under way, or a backup may have put off their deletion
+    problems: list[str]
+
+
+def check(store: Store) -> Report:
+    with store.keeper.keeping():
+        with ExitStack() as reading:
+            try:
+                with store.pair.write_lock():  # only until both are open at the same change
+                    store.pair.catch_up()
+                    snapshot = reading.enter_context(store.snapshot())
+            except _UNREADABLE as error:
+                descriptors, problems = reading.enter_context(store.descriptors()), [str(error)]
+            else:
+                descriptors, problems = snapshot.descriptors, _index_problems(snapshot)
+            try:
+                problems += _descriptor_problems(descriptors)
+                users = {record.content: _named(*image) for *image, record in descriptors.image_records()}
+            except _UNREADABLE as error:
+                raise StoreError(f"the descriptors at {store.path} are damaged ({error}); restore a backup") from error
+            products, images = map(descriptors.transaction.count, ("products", "images"))
+        for content in failing(store.originals.intact, list(users)):
+            problems.append(f"the original of {users[content]} is missing or damaged: {content}")
+        unused = store.originals.unused(users.__contains__)
+    return Report(products, images, len(users), len(unused), problems)
+
+
+def is_readable(descriptors: Descriptors, number: int) -> bool:
+    try:
+        reference = descriptors.reference(number)
+        return reference is not None and reference.pixels.ndim == 3
+    except _UNREADABLE:
+        return False
+
+
+def _descriptor_problems(descriptors: Descriptors) -> Iterator[str]:
+    transaction = descriptors.transaction
+    retired = transaction.count("retired")
+    rows = {"owners": retired, "references": retired, "contents": 0, "labelled": 0}
+    for product_id, image_id, record in descriptors.image_records():
+        image, number = _named(product_id, image_id), number_key(record.number)
+        product = descriptors.product_record(product_id)
+        if product is None:
+            yield f"{image} has no product"
+        if not is_readable(descriptors, record.number):
+            yield f"the features of {image} are missing or damaged"
+        listed = listings(record, product or ProductRecord())
+        owned = descriptors.owner(record.number) == (product_id, image_id)
+        if not (owned and all(transaction.cursor(table).set_key_dup(key, number) for table, key in listed)):
+            yield f"{image} is not listed under its number, its content or a label"
+        for table in ("owners", "references", *(table for table, _ in listed)):
+            rows[table] += 1
+    if descriptors.is_replica:
+        del rows["references"]  # it fetches them ahead of their records
+    for table, expected in rows.items():
+        if (surplus := transaction.count(table) - expected) > 0:
+            yield f"the table {table!r} has {surplus} rows that belong to no image"
+
+
+def _index_problems(snapshot: Snapshot) -> list[str]:
+    try:
+        stored, words = set(snapshot.descriptors.numbers()), _words_of_images(snapshot)
+        problems = [*_difference("the index", set(words), stored)]
+        if (posted := _words_in_postings(snapshot)) != (listed := {n: found for n, found in words.items() if found[0]}):
+            wrong = sum(posted.get(number) != listed.get(number) for number in posted.keys() | listed.keys())
+            problems.append(f"the postings of {wrong} images differ from their lists of words")
+        for descriptor in DESCRIPTORS:
+            blocks = vectors.blocks(snapshot.index_transaction, descriptor)
+            held = {number for numbers, _ in blocks for number in numbers.tolist()}
+            problems += _difference(f"the index of {descriptor} descriptors", held, stored)
+        snapshot.index.codebooks(snapshot.index_transaction)
+    except _UNREADABLE as error:
+        return [f"the index cannot be read: {error}"]
+    return problems
+
+
+def _words_of_images(snapshot: Snapshot) -> dict[int, tuple[int, int]]:
+    """The count and the sum of each image's distinct words."""
+    return {
+        int.from_bytes(number, "big"): (len(words) // 4, int(np.frombuffer(words, ">u4").sum(dtype=np.int64)))
+        for number, words in snapshot.index_transaction.scan("words")
+    }
+
+
+def _words_in_postings(snapshot: Snapshot) -> dict[int, tuple[int, int]]:
+    """The same figures, from the postings."""
+    keys = snapshot.index_transaction.cursor("postings").iternext_nodup(values=False)
+    words = np.frombuffer(b"".join(map(bytes, keys)), ">u4")
+    size = snapshot.descriptors.transaction.number("numbers") + 1  # the last stands for every number never given out
+    counts, sums = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for start in range(0, len(words), _WORDS_AT_ONCE):
+        postings = snapshot.postings(words[start : start + _WORDS_AT_ONCE])
+        pairs = np.unique(postings["word"].astype(np.int64) << 32 | postings["image"])
+        images = np.minimum(pairs & 0xFFFFFFFF, size - 1)
+        np.add.at(counts, images, 1)
+        np.add.at(sums, images, pairs >> 32)
+    return {number: (int(counts[number]), int(sums[number])) for number in np.flatnonzero(counts).tolist()}
+
+
+def _difference(what: str, held: set[int], stored: set[int]) -> Iterator[str]:
+    if lacking := len(stored - held):
+        yield f"{what} lacks {lacking} images"
+    if surplus := len(held - stored):
+        yield f"{what} holds {surplus} images that are gone"
+
+
+def _named(product_id: str, image_id: str) -> str:
+    return f"image {image_id!r} of {product_id!r}"
