@@ -6,6 +6,7 @@ import time
 
 from packshot import Catalog, synthetic
 from packshot.errors import StoreError
+from packshot.store.check import check
 from packshot.store.originals import content_key
 
 PRODUCTS = 120
@@ -30,6 +31,7 @@ def images_held(store, source):
         for product in products[::10]:
             candidates = catalog.recognize(source / f"{product.product_id}.jpg").candidates
             assert candidates[0].product_id == product.product_id
+        assert check(catalog.store).problems == []
         assert catalog.info().images == len(products)
     return {product.product_id for product in products}
 

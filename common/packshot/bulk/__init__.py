@@ -1,6 +1,7 @@
 """Bring a catalog in line with its sources: plan the difference, then write it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from packshot.bulk.plan import Plan, Removal, Upload, make_plan
 from packshot.changes import DeleteImage, PutProduct
-from packshot.errors import InvalidInput
+from packshot.errors import InvalidInput, NotFound
 from packshot.products import Product
 from packshot.results import Outcome
 from packshot.sources import Listing, Problem, read_sources
@@ -16,10 +17,18 @@ from packshot.sources import Listing, Problem, read_sources
 if TYPE_CHECKING:
     from packshot.catalog import Catalog
 
-__all__ = ["Destination", "DryRun", "Embedded", "Removal", "Upload", "add_sources", "load"]
+__all__ = ["Destination", "DryRun", "Embedded", "Removal", "Upload", "add_sources", "held_products", "load"]
+
+_MOST_LOOKUPS = 200  # for more products, it is quicker to page through the catalog
 
 Progress = Callable[[str, int], Callable[[], None]]
 """Given a phase's name and its number of steps, returns what to call after each step."""
+
+
+class _Readable(Protocol):
+    def product(self, product_id: str) -> Product: ...
+
+    def products(self) -> Iterator[Product]: ...
 
 
 class Destination(Protocol):
@@ -71,8 +80,20 @@ def _silent(_phase: str, _steps: int) -> Callable[[], None]:
 def add_sources(catalog: "Catalog", sources: Iterable[Path | str], *, sync: bool = False) -> list[Outcome | Problem]:
     """Add folders, files and manifests on every core. With `sync`, also remove what they no longer hold."""
     with catalog.writing():
-        held = {product.product_id: product for product in catalog.products()}
-        return list(load(read_sources(map(Path, sources)), held, Embedded(catalog), sync=sync))
+        listing = read_sources(map(Path, sources))
+        held = held_products(catalog, None if sync else listing.products)
+        return list(load(listing, held, Embedded(catalog), sync=sync))
+
+
+def held_products(catalog: _Readable, ids: Collection[str] | None) -> dict[str, Product]:
+    """Those of the ids that the catalog has, or all of its products."""
+    if ids is None or len(ids) > _MOST_LOOKUPS:
+        return {each.product_id: each for each in catalog.products() if ids is None or each.product_id in ids}
+    held = {}
+    for product_id in ids:
+        with suppress(NotFound):
+            held[product_id] = catalog.product(product_id)
+    return held
 
 
 def load(

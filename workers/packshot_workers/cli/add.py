@@ -63,9 +63,8 @@ def add(
         destination: bulk.Destination = bulk.DryRun({})
         if not dry_run or service_url(store, url) or store_path(store).exists():
             backend = stack.enter_context(opened(store, url, create=not dry_run, preset=preset))
-            held = {each.product_id: each for each in backend.catalog.products()}
-            if given.product_id:  # then --sync is about that product alone
-                held = {key: each for key, each in held.items() if key == given.product_id}
+            # With --product, a sync is about that product alone.
+            held = bulk.held_products(backend.catalog, None if sync and not product else listing.products)
             destination = bulk.DryRun(held) if dry_run else stack.enter_context(backend.writing())
         phases = stack.enter_context(output.progress())
         status = _report(bulk.load(listing, held, destination, sync=sync, progress=phases), json, dry_run)

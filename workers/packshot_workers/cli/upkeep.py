@@ -16,7 +16,7 @@ commands = Typer()
 
 @commands.command("list")
 def list_products(
-    search: Annotated[str, Argument(metavar="TEXT", help="Only products whose id or name holds this.")] = "",
+    search: Annotated[str, Argument(metavar="TEXT", help="Only products whose id, name or labels hold this.")] = "",
     images: Annotated[bool, Option("--images", help="One line an image, with its rating.")] = False,
     filter_: options.Filter = None,
     store: options.Store = None,

@@ -1,0 +1,87 @@
+"""packshot check, backup and restore. They work on a store's files, whether or not a service is running on it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from packshot_workers.cli import options, output
+from packshot_workers.cli.backend import store_path
+
+if TYPE_CHECKING:
+    from packshot.store.backup import Backup
+
+commands = Typer()
+
+
+@commands.command()
+def check(
+    repair: Annotated[bool, Option("--repair", help="Rebuild the index, and whatever else can be derived.")] = False,
+    store: options.Store = None,
+    json: options.Json = False,
+) -> None:
+    """Compare the descriptors, the index and the images."""
+    from packshot.repair import repair as repair_and_check
+    from packshot.store import Store
+    from packshot.store.check import check as only_check
+
+    with Store(store_path(store), create=False) as opened:
+        report = (repair_and_check if repair else only_check)(opened)
+    if json:
+        output.say_json(asdict(report))
+    else:
+        for problem in report.problems:
+            output.say(problem)
+        verdict = output.counted(len(report.problems), "problem") if report.problems else "no problems"
+        output.say(f"Checked {_contents(report.products, report.images)}: {verdict}")
+    if report.problems and not repair:
+        output.tell("note: `packshot check --repair` rebuilds what can be rebuilt")
+    raise Exit(bool(report.problems))
+
+
+@commands.command()
+def backup(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    store: options.Store = None,
+    json: options.Json = False,
+) -> None:
+    """Copy the catalog and its images as they are at this moment."""
+    from packshot.store import Store
+    from packshot.store.backup import back_up
+
+    with Store(store_path(store), create=False) as opened:
+        _finish("Backed up", back_up(opened, folder), folder, json)
+
+
+@commands.command()
+def restore(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that `packshot backup` wrote.")],
+    store: options.Store = None,
+    json: options.Json = False,
+) -> None:
+    """Make a new store from a backup.
+
+    The images go to PACKSHOT_STORAGE_URL if it is set, and otherwise into the store.
+    """
+    from packshot.store.backup import restore as restore_into
+    from packshot_workers.settings import ServiceSettings
+
+    settings = ServiceSettings.load(store=store)
+    originals = settings.storage("originals") if settings.storage_url else None
+    _finish("Restored", restore_into(folder, settings.store, originals), settings.store, json)
+
+
+def _finish(verb: str, done: "Backup", target: Path, json: bool) -> None:
+    if json:
+        output.say_json(asdict(done))
+    else:
+        output.say(f"{verb} {_contents(done.products, done.images)} to {target}")
+    if done.missing:
+        lost = output.counted(len(done.missing), "original file")
+        output.tell(f"error: the store had lost {lost}; `packshot check` names the images, which are still recognised")
+    raise Exit(bool(done.missing))
+
+
+def _contents(products: int, images: int) -> str:
+    return f"{output.counted(products, 'product')} and {output.counted(images, 'image')}"
