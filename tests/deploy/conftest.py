@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from tests.service.running import free_port, until
 
 from tests.programs import program
+from tests.service.running import free_port, until
 
 ROOT = Path(__file__).parents[2]
 NOT_RUN = {"store", "grafana"}  # one only sleeps; the other is packaged by neither Debian nor conda-forge

@@ -10,12 +10,12 @@ import sys
 import httpx
 import pytest
 import redis
-from tests.service.running import until
 
 from packshot.evaluation import find_queries
 from packshot_workers.client import Client
 from packshot_workers.events import EVENTS
 from tests.deploy.conftest import ROOT
+from tests.service.running import until
 
 DASHBOARD = ROOT / "deploy/grafana/dashboards/packshot.json"
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"

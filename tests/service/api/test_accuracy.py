@@ -6,7 +6,6 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.service.running import until
 
 from packshot.errors import ImageError, NotFound
 from packshot.results import Match, Recognition
@@ -14,6 +13,7 @@ from packshot_workers import feedback
 from packshot_workers.feedback import Feedback, Verdict, with_id
 from packshot_workers.labelled_sets import LabelledSets
 from tests.service.api.problems import detail_of
+from tests.service.running import until
 
 product_ids = st.text(min_size=1, max_size=20)
 

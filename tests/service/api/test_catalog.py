@@ -5,13 +5,13 @@ import io
 
 import PIL.Image
 import pytest
-from tests.service.running import free_port
 
 from packshot import synthetic
 from packshot.errors import ImageError, InvalidInput, NotFound
 from packshot.products import Region
 from packshot_workers.client import Client, JobFailed, ServiceError
 from tests.service.api.problems import detail_of
+from tests.service.running import free_port
 
 
 def test_a_product_from_its_first_image_to_its_deletion(client, own_id, artwork):

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
-from tests.service.running import until
 
 from packshot_workers.metrics.totals import Histogram, by_metric
+from tests.service.running import until
 
 
 def scrape(served):

@@ -1,29 +1,23 @@
-"""A typed client for the HTTP API. It answers with the library's result types and raises the library's errors."""
+"""One method for each thing that the service can be asked."""
 
-import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass
 from functools import cache
-from time import monotonic, sleep
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
-import httpx
 from pydantic import TypeAdapter
 
-from packshot.errors import ImageError, InvalidInput, NotFound, PackshotError
+from packshot.errors import InvalidInput, PackshotError
 from packshot.images import ImageSource, read_bytes
 from packshot.products import LabelFilter, Product, Region, checked_filter, checked_id
 from packshot.results import Info, Neighbour, Outcome, Recognition
 from packshot.similar import Prediction
+from packshot_workers.client.connection import Connection
 
 T = TypeVar("T")
 _LONG_POLL_SECONDS = 20
-
-
-class ServiceError(PackshotError):
-    """The service cannot be reached, refused the key, or stayed too busy."""
 
 
 class JobFailed(PackshotError):
@@ -47,18 +41,7 @@ class Client:
     """Safe to share between threads. A busy or restarting service is tried again for up to `patience` seconds."""
 
     def __init__(self, url: str, key: str | None = None, *, patience: float = 60) -> None:
-        key = (key or os.environ.get("PACKSHOT_API_KEY", "")).strip()
-        if not key:
-            raise ServiceError("the service needs its key: set PACKSHOT_API_KEY")
-        if not url.startswith(("http://", "https://")):
-            raise InvalidInput(f"the service's address {url!r} does not start with http:// or https://")
-        self._patience = patience
-        self._has_answered = False
-        self._http = httpx.Client(
-            base_url=f"{url.rstrip('/')}/v1",
-            headers={b"Authorization": f"Bearer {key}".encode()},
-            timeout=httpx.Timeout(120, connect=10),
-        )
+        self._connection = Connection(url, key, patience)
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +50,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._http.close()
+        self._connection.close()
 
     # Changes that wait until they are searchable, as Catalog's do.
 
@@ -183,7 +166,7 @@ class Client:
 
     def image(self, product_id: str, image_id: str) -> bytes:
         """The original file of a reference image."""
-        return self._send("GET", _product_path(product_id, image_id)).content
+        return self._connection.send("GET", _product_path(product_id, image_id)).content
 
     def info(self) -> Info:
         return _parse(Info, self._call("GET", "/catalog"))
@@ -207,39 +190,7 @@ class Client:
         return str(self._call(method, path, headers={"Idempotency-Key": uuid.uuid4().hex}, **request)["job_id"])
 
     def _call(self, method: str, path: str, **request: Any) -> Any:
-        return self._send(method, path, **request).json()
-
-    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
-        give_up_at = monotonic() + self._patience
-        while True:
-            try:
-                response = self._http.request(method, path, **request)
-            except httpx.HTTPError as error:
-                address = self._http.base_url.netloc.decode()
-                pause, failure = 1, ServiceError(f"cannot reach the service at {address}: {error}")
-                if not self._has_answered:  # more likely a wrong address than a restart
-                    raise failure from None
-            else:
-                self._has_answered = True
-                if response.is_success:
-                    return response
-                if response.status_code not in (429, 503):
-                    raise _error_from(response)
-                retry_after = response.headers.get("Retry-After", "")
-                pause, failure = int(retry_after) if retry_after.isdecimal() else 1, ServiceError(_error_from(response))
-            if monotonic() + pause > give_up_at:
-                raise failure
-            sleep(pause)
-
-
-def _error_from(response: httpx.Response) -> PackshotError:
-    if response.headers.get("Content-Type") != "application/problem+json":
-        return ServiceError(f"{response.url.netloc.decode()} answered {response.status_code}, and not as packshot does")
-    problem = response.json()
-    if problem["type"] == "urn:packshot:bad-image":
-        return ImageError(problem["detail"])
-    error_type = {400: InvalidInput, 404: NotFound, 413: InvalidInput, 422: InvalidInput}
-    return error_type.get(response.status_code, ServiceError)(problem["detail"])
+        return self._connection.send(method, path, **request).json()
 
 
 _adapter = cache(TypeAdapter)

@@ -1,0 +1,64 @@
+"""Sending a request: the key, trying again, and turning problem documents into errors."""
+
+import os
+from time import monotonic, sleep
+from typing import Any
+
+import httpx
+
+from packshot.errors import ImageError, InvalidInput, NotFound, PackshotError
+
+
+class ServiceError(PackshotError):
+    """The service cannot be reached, refused the key, or stayed too busy."""
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None, patience: float) -> None:
+        key = (key or os.environ.get("PACKSHOT_API_KEY", "")).strip()
+        if not key:
+            raise ServiceError("the service needs its key: set PACKSHOT_API_KEY")
+        if not url.startswith(("http://", "https://")):
+            raise InvalidInput(f"the service's address {url!r} does not start with http:// or https://")
+        self._patience = patience
+        self._has_answered = False
+        self._http = httpx.Client(
+            base_url=f"{url.rstrip('/')}/v1",
+            headers={b"Authorization": f"Bearer {key}".encode()},
+            timeout=httpx.Timeout(120, connect=10),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        give_up_at = monotonic() + self._patience
+        while True:
+            try:
+                response = self._http.request(method, path, **request)
+            except httpx.HTTPError as error:
+                address = self._http.base_url.netloc.decode()
+                pause, failure = 1, ServiceError(f"cannot reach the service at {address}: {error}")
+                if not self._has_answered:  # more likely a wrong address than a restart
+                    raise failure from None
+            else:
+                self._has_answered = True
+                if response.is_success:
+                    return response
+                if response.status_code not in (429, 503):
+                    raise _error_from(response)
+                retry_after = response.headers.get("Retry-After", "")
+                pause, failure = int(retry_after) if retry_after.isdecimal() else 1, ServiceError(_error_from(response))
+            if monotonic() + pause > give_up_at:
+                raise failure
+            sleep(pause)
+
+
+def _error_from(response: httpx.Response) -> PackshotError:
+    if response.headers.get("Content-Type") != "application/problem+json":
+        return ServiceError(f"{response.url.netloc.decode()} answered {response.status_code}, and not as packshot does")
+    problem = response.json()
+    if problem["type"] == "urn:packshot:bad-image":
+        return ImageError(problem["detail"])
+    error_type = {400: InvalidInput, 404: NotFound, 413: InvalidInput, 422: InvalidInput}
+    return error_type.get(response.status_code, ServiceError)(problem["detail"])
