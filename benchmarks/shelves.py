@@ -3,12 +3,11 @@
 import csv
 from collections import Counter, defaultdict
 
-from packshot.drawing import draw_recognition
-
 from benchmarks.support.tables import Table
 from benchmarks.support.timing import Timings
 from benchmarks.support.workspace import Workspace, parser, stock
 from packshot import Catalog
+from packshot.drawing import draw_recognition
 
 
 def listed(counts: Counter) -> str:

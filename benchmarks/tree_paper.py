@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from packshot.settings import AFFINE_VIEWS, GAMMA_VIEWS, PRESETS, Settings, View, as_published
-
 from benchmarks.support.sift_cache import remembered_sift
 from benchmarks.support.tables import Table
 from benchmarks.support.workspace import SETS, Workspace, fingerprint, parser
 from packshot import Catalog, ingest
 from packshot.changes import PutImage
 from packshot.evaluation import Rate, paired_difference
+from packshot.settings import AFFINE_VIEWS, GAMMA_VIEWS, PRESETS, Settings, View, as_published
 
 SET = "grocery-catalog"
 GEOMETRIC = AFFINE_VIEWS["scaling"] + AFFINE_VIEWS["rotation"]  # the published best

@@ -2,15 +2,15 @@
 
 import shutil
 
-import cv2
 import pytest
 from hypothesis import HealthCheck, settings
 
 import packshot
 from packshot import synthetic
+from packshot.parallel import use_one_thread
 
-# A forked child hangs in OpenCV if its parent has ever used OpenCV's threads.
-cv2.setNumThreads(1)
+# BLAS threads spin on a busy machine, and a forked child hangs if its parent has ever used OpenCV's.
+use_one_thread()
 
 settings.register_profile(
     "packshot",

@@ -7,11 +7,11 @@ from dataclasses import asdict
 import numpy as np
 import pillow_heif
 import pytest
-from packshot.ingest import describe
-from packshot.settings import Settings
 from PIL import ExifTags, Image
 
 from packshot.errors import ImageError
+from packshot.ingest import describe
+from packshot.settings import Settings
 from packshot.synthetic import clutter, jpeg, photograph
 from tests.checks import assert_found, saved
 
