@@ -22,7 +22,7 @@ def test_an_install_runs_the_demo(tmp_path, origin):
         [requirement] = tmp_path.glob("packshot-*.whl")
     run("env/bin/pip", "install", "--no-compile", requirement)
 
-    assert run("env/bin/packshot", "demo").count("confidence") >= 8
+    assert "granola/photo.jpg: lelmo-juniper-granola" in run("env/bin/packshot", "demo")
     assert (tmp_path / "packshot-demo/result.jpg").is_file()
     # The report needs a file that is not Python, and the service needs dependencies that the demo does not.
     run("env/bin/packshot", "evaluate", "packshot-demo/photos", "--store", "packshot-demo/store", "--report", "a.html")
