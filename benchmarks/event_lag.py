@@ -55,6 +55,7 @@ def main() -> None:
                     running.send("image.added", product_id=f"import-{number}", image=image.read_bytes())
                 until(lambda: not running.redis.xlen(EVENTS), "an empty stream", 3600)
                 rate = len(imported) / (time.perf_counter() - started)
+            until(lambda: running.service.jobs.counts()["done"] > count + 20, "the import's first images")
             measure(table, "importing", running, live[1::2])
     print(f"\nThe consumer turned {rate:.0f} events a second into jobs, on {os.cpu_count()} cores.")
 

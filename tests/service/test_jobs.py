@@ -80,9 +80,17 @@ def test_live_jobs_go_first_without_starving_bulk_ones_and_a_burst_becomes_bulk(
 
     claims = [claim(service) for _ in range(12)]
     order = [each.job.product_id.removeprefix("burst-") for each in claims]
-    assert order == ["0", "1", "2", "3", "import", "4", "5", "6", "7", "8", "urgent", "9"]
+    assert order == ["0", "1", "2", "3", "import", "4", "5", "6", "7", "urgent", "8", "9"]
     service.jobs.finish(claims[0], {})
     assert delete(service).priority == "live"
+
+
+def test_the_rest_of_a_burst_does_not_wait_for_an_import(service):
+    for _ in range(20):
+        delete(service, "import", priority="bulk")
+    for _ in range(10):
+        delete(service, "burst")
+    assert [claim(service).job.product_id for _ in range(12)].count("burst") == 10
 
 
 def test_a_full_backlog_refuses_imports_first_and_stores_nothing(open_service, image, tmp_path):

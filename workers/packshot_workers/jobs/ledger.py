@@ -7,19 +7,19 @@ import secrets
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from time import time
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from redis import Redis
 
 from packshot.errors import NotFound
 from packshot_workers.errors import Busy, Conflict, Unavailable, redis_errors
-from packshot_workers.jobs.orders import Priority
 from packshot_workers.jobs.records import STATES, Claim, Job, State
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.settings import ServiceSettings
 
 _MAX_ERROR_LENGTH = 2000
 _TIME_DIGITS = 10
+_LANES = ("live", "burst", "bulk")  # most urgent first; a burst is of jobs that came with no priority
 
 
 def new_job_id() -> str:
@@ -37,6 +37,7 @@ class Ledger:
         self._script = redis.register_script(files(__package__).joinpath("transitions.lua").read_bytes())
         self._rules = {
             **settings.model_dump(include={"lease_seconds", "max_attempts", "retry_delay", "max_results"}),
+            "lanes": _LANES,
             # The tenth on top lets live changes in while an import holds the backlog at its limit.
             "backlogs": {"bulk": settings.max_backlog, "live": settings.max_backlog + settings.max_backlog // 10},
             "keep_seconds": {"done": settings.keep_done_seconds, "failed": settings.keep_failed_seconds},
@@ -70,8 +71,8 @@ class Ledger:
         """How many jobs a worker of this stage could claim, and the age of the oldest in seconds."""
         with redis_errors():
             pipeline = self._redis.pipeline()
-            for priority in get_args(Priority):
-                lane = f"packshot:waiting:{stage}:{priority}"
+            for name in _LANES:
+                lane = f"packshot:waiting:{stage}:{name}"
                 pipeline.zcard(lane)
                 pipeline.zrange(lane, 0, 0, withscores=True)
             replies = pipeline.execute()

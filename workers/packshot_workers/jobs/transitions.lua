@@ -4,7 +4,7 @@
 --
 --   packshot:job:ID                  the record
 --   packshot:jobs:STATE              ids, by when they entered the state
---   packshot:waiting:STAGE:PRIORITY  queued jobs that a worker may claim, oldest first
+--   packshot:waiting:STAGE:LANE      queued jobs that a worker may claim, oldest first
 --   packshot:delayed                 queued jobs that wait for another attempt, by when it is due
 --   packshot:leases                  running jobs, by when their worker counts as lost
 --   packshot:burst:SOURCE            open jobs that are live only because few others were
@@ -13,7 +13,7 @@
 local args = cjson.decode(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
-local BURST, LIVE_TURNS = 8, 4
+local BURST, TURNS_AHEAD = 8, 4
 
 local function record(id) return 'packshot:job:' .. id end
 local function field(id, name) return redis.call('HGET', record(id), name) end
@@ -31,7 +31,7 @@ local function enter(id, state)
 end
 
 local function offer(id)
-  local lane = 'packshot:waiting:' .. field(id, 'stage') .. ':' .. field(id, 'priority')
+  local lane = 'packshot:waiting:' .. field(id, 'stage') .. ':' .. field(id, 'lane')
   redis.call('ZADD', lane, field(id, 'created_at'), id)
 end
 
@@ -86,7 +86,8 @@ function steps.admit()
     return { 'duplicate', redis.call('HGETALL', record(earlier)) }
   end
   local burst = 'packshot:burst:' .. job.source
-  local priority = job.priority or (redis.call('SCARD', burst) < BURST and 'live' or 'bulk')
+  local lane = job.priority or (redis.call('SCARD', burst) < BURST and 'live' or 'burst')
+  local priority = lane == 'live' and 'live' or 'bulk'
   local open = redis.call('ZCARD', 'packshot:jobs:queued') + redis.call('ZCARD', 'packshot:jobs:running')
   if open >= args.backlogs[priority] then return { 'busy' } end
   local last = redis.call('GET', 'packshot:sequence')
@@ -101,7 +102,7 @@ function steps.admit()
   if not job.priority and priority == 'live' then redis.call('SADD', burst, job.id) end
   if job.key then redis.call('SET', 'packshot:key:' .. job.key, job.id) end
   set(job.id, job)
-  set(job.id, { priority = priority, attempts = 0, created_at = now })
+  set(job.id, { lane = lane, priority = priority, attempts = 0, created_at = now })
   enter(job.id, 'queued')
   offer(job.id)
   return { 'new', redis.call('HGETALL', record(job.id)) }
@@ -112,19 +113,24 @@ function steps.number_above()
   if last < tonumber(args.sequence) then redis.call('SET', 'packshot:sequence', args.sequence) end
 end
 
--- Live jobs go first. But bulk gets a turn after every few, or steady live traffic would starve it.
+-- The first lane that has jobs. But after every few turns the oldest job gets one, or steady traffic would starve it.
 local function lane_to_serve(stage)
-  local live, bulk = 'packshot:waiting:' .. stage .. ':live', 'packshot:waiting:' .. stage .. ':bulk'
+  local first, oldest, oldest_at
+  for _, name in ipairs(args.lanes) do
+    local lane = 'packshot:waiting:' .. stage .. ':' .. name
+    local at = tonumber(redis.call('ZRANGE', lane, 0, 0, 'WITHSCORES')[2])
+    if at and (not first or at < oldest_at) then first, oldest, oldest_at = first or lane, lane, at end
+  end
   local passed_over = 'packshot:passed-over:' .. stage
-  if redis.call('EXISTS', bulk) == 0 then return live end
-  if redis.call('EXISTS', live) == 1 and redis.call('INCR', passed_over) <= LIVE_TURNS then return live end
+  if first ~= oldest and redis.call('INCR', passed_over) <= TURNS_AHEAD then return first end
   redis.call('DEL', passed_over)
-  return bulk
+  return oldest
 end
 
 function steps.claim()
   if args.stage == 'training' and training_is_taken() then return {} end
   local lane, claimed = lane_to_serve(args.stage), {}
+  if not lane then return {} end
   for _, id in ipairs(redis.call('ZRANGE', lane, 0, args.limit - 1)) do
     -- A job that went wrong before may be what kills workers, so it must not take others with it.
     local alone = field(id, 'attempts') ~= '0' or field(id, 'kind') == 'training'

@@ -1,0 +1,198 @@
+"""Changes and queries through seeded faults; then the catalog is compared with a model of what was accepted.
+
+It needs Linux and no data. It fills only a tmpfs of its own, in a mount namespace of its own, and exits with 1 if
+anything was lost, done twice or slow to resume. The seed fixes the changes and the faults, not their timing.
+"""
+
+import argparse
+import os
+import random
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from tempfile import mkdtemp
+
+import httpx
+import redis
+
+from benchmarks.support.rig import Rig
+from benchmarks.support.tables import Table
+from benchmarks.support.traffic import Sent, Traffic
+from packshot.errors import PackshotError
+from packshot.store import Store
+from packshot.store.check import check
+from packshot_workers.events import RESULTS
+from tests.model import observed
+from tests.service.running import until
+
+_PROBE = "probe"
+_EDITS = ("product.upserted", "product.deleted", "image.added", "image.deleted")
+
+
+class Run:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options = options
+        self.rig = Rig(folder, options.lease, options.seed)
+        self.traffic = Traffic(options.seed, lambda: self.rig.running)
+        self.recoveries: dict[str, list[float]] = defaultdict(list)
+        self.jobs = {}  # every change's record, also from each Redis that was replaced
+        self.results: dict[str, dict[str, str]] = defaultdict(dict)  # event id -> a result's entry id -> job id
+        self._read_to = "-"
+
+    def go(self) -> list[str]:
+        """What went wrong."""
+        traffic = self.traffic
+        with self.rig.started(megabytes=200 + self.options.jobs // 2), ThreadPoolExecutor() as threads:
+            streams = [threads.submit(traffic.change, self.options.rate), threads.submit(traffic.ask, 5, self._is_done)]
+            try:
+                self._do_faults()
+                until(lambda: len(traffic.accepted) >= self.options.jobs or streams[0].done(), "enough jobs", 3600)
+            finally:
+                traffic.stopping.set()
+            for stream in streams:
+                stream.result()
+            self._take_stock()
+            self.rig.running.stop()
+            return [*traffic.problems, *self._job_problems(), *self._store_problems(), *self._fault_problems()]
+
+    def _do_faults(self) -> None:
+        shuffler, names = random.Random(self.options.seed), []
+        faults = self.rig.faults(self._idle, next(iter(self.traffic.pictures.values())))
+        for number in range(self.options.faults or len(faults)):
+            names = names or shuffler.sample(list(faults), len(faults))  # each kind in turn
+            name = names.pop()
+            seconds = (faults[name]() or 0) + self._recovery()
+            self.recoveries[name].append(seconds)
+            print(f"{number + 1} {name}: {seconds:.1f} s, {len(self.traffic.accepted)} jobs", file=sys.stderr)
+
+    def _recovery(self) -> float:
+        """Seconds until a new image is added and recognised, and every job from before has ended."""
+        started, began = time.monotonic(), time.time()
+        picture, probe = next(iter(self.traffic.pictures.values())), f"{_PROBE}-{time.time_ns()}"
+
+        def job(method: str, path: str, **options: object) -> bool:
+            answer = http().request(method, path, headers={"Idempotency-Key": f"{method} {probe}"}, **options)
+            return answer.is_success and self.rig.running.service.jobs.get(answer.json()["job_id"]).state == "done"
+
+        def http() -> httpx.Client:
+            return self.rig.running.http
+
+        def caught_up() -> bool:
+            jobs = self.rig.running.service.jobs
+            return all(job.created_at > began for state in ("queued", "running") for job in jobs.list(state, 10_000))
+
+        _eventually(lambda: job("POST", f"/v1/products/{probe}/images", content=picture))
+        _eventually(lambda: http().post(f"/v1/recognitions?product={probe}", content=picture).is_success)
+        _eventually(caught_up)
+        _eventually(lambda: self.rig.running.producer.ping() and http().get("/readyz").is_success)
+        seconds = time.monotonic() - started
+        _eventually(lambda: job("DELETE", f"/v1/products/{probe}"))
+        return seconds
+
+    @contextmanager
+    def _idle(self) -> Iterator[None]:
+        with self.traffic.sending:
+            self._take_stock()
+            yield
+
+    def _take_stock(self) -> None:
+        running = self.rig.running
+        running.settle()
+        listed = running.service.jobs.list(limit=10**6)
+        self.jobs |= {job.id: job for job in listed if not (job.product_id or "").startswith(_PROBE)}
+        self._read_results()
+
+    def _read_results(self) -> None:
+        for entry_id, fields in self.rig.running.producer.xrange(RESULTS, self._read_to):
+            self.results[fields["event_id"]][entry_id] = fields.get("job_id")
+            self._read_to = entry_id
+
+    def _is_done(self, sent: Sent) -> bool:
+        with suppress(PackshotError, redis.RedisError):
+            if sent.job_id:
+                return sent.job_id in self.jobs or self.rig.running.service.jobs.get(sent.job_id).state == "done"
+            self._read_results()
+            return bool(self.results[sent.key])
+        return False
+
+    def _job_problems(self) -> Iterator[str]:
+        known = set()
+        for sent in self.traffic.accepted:
+            job_ids = list(self.results[sent.key].values()) if sent.by_event else [sent.job_id]
+            known.update(job_ids)
+            if len(job_ids) != 1 or job_ids[0] not in self.jobs:
+                yield f"{sent.key} was lost or done twice: its jobs are {job_ids}"
+        for job in self.jobs.values():
+            if job.state != "done":
+                yield f"job {job.id} ({job.kind}) is {job.state}: {job.error}"
+            if job.kind in _EDITS and job.id not in known:
+                yield f"job {job.id} is a second one for some change to {job.product_id}"
+
+    def _store_problems(self) -> Iterator[str]:
+        with Store(self.rig.store, create=False) as store:
+            held, wanted = observed(store), self.traffic.model.products()
+            yield from check(store).problems
+        for product_id in held.keys() | wanted.keys():
+            if held.get(product_id) != wanted.get(product_id):
+                yield f"{product_id} is {held.get(product_id)}, and should be {wanted.get(product_id)}"
+
+    def _fault_problems(self) -> Iterator[str]:
+        for name, seconds in self.recoveries.items():
+            if max(seconds) > self.options.resume_within:
+                yield f"after '{name}', work took {max(seconds):.0f} s to resume"
+        for name, cause in (("fill the disk", "No space left"), ("fill Redis", "Redis is full")):
+            told = self.rig.errors.get(name, "nothing")
+            if name in self.recoveries and not (told.startswith("503") and cause in told):
+                yield f"during '{name}', a client was told: {told}"
+
+    def report(self) -> None:
+        table = Table("Seconds until work had resumed", "Fault", "Times", "Median", "Longest")
+        for name, seconds in sorted(self.recoveries.items()):
+            table.row(name, len(seconds), f"{median(seconds):.1f}", f"{max(seconds):.1f}")
+        outcomes = Counter(job.result["result"] for job in self.jobs.values() if job.kind in _EDITS and job.result)
+        print(f"\n{len(self.traffic.accepted)} changes accepted: {dict(outcomes)}")
+        print(f"{sum(map(len, self.recoveries.values()))} faults, {self.rig.caught_at_work} of them aimed at a task")
+        print(f"{sum(job.attempts > 0 for job in self.jobs.values())} jobs needed another attempt")
+        print(f"{self.traffic.answered} queries answered, {self.traffic.refused} unavailable")
+        for name, told in self.rig.errors.items():
+            print(f"{name}: {told}")
+
+
+def _eventually(condition: Callable[[], object]) -> None:
+    def holds() -> object:
+        with suppress(httpx.TransportError, redis.RedisError, PackshotError):
+            return condition()
+
+    until(holds, "recovery")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=2000, help="at least this many changes")
+    parser.add_argument("--faults", type=int, default=112, help="0 for one of each kind")
+    parser.add_argument("--rate", type=float, default=5, help="changes a second")
+    parser.add_argument("--lease", type=float, default=15, help="PACKSHOT_LEASE_SECONDS")
+    parser.add_argument("--resume-within", type=float, default=30, metavar="SECONDS")
+    parser.add_argument("--logs", type=Path, help="where to make a folder for the service's logs")
+    parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not options.unshared:
+        again = [sys.executable, "-m", "benchmarks", "faults", "--unshared", *sys.argv[1:]]
+        os.execvp("unshare", ["unshare", "--map-root-user", "--mount", *again])
+
+    run = Run(options, folder := Path(mkdtemp(prefix="faults-", dir=options.logs)))
+    print(f"The logs are in {folder}", file=sys.stderr)
+    problems = run.go()
+    run.report()
+    print("\n".join(problems) or "Nothing was lost or done twice, the catalog equals the model, and check is clean.")
+    sys.exit(bool(problems))
+
+
+if __name__ == "__main__":
+    main()

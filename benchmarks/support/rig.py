@@ -1,0 +1,136 @@
+"""A service on a small disk of its own, and the faults that can be done to it. It needs its own mount namespace."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from packshot_workers.jobs.orders import Train
+from tests.service.running import RedisServer, RunningService, free_port, is_alive, until
+
+_STAGE_ROLES = ["weighting-1", "saliency-1", "training-1", "indexing-1", "query-1"]
+_OUTAGE_SECONDS = 3
+
+
+class Rig:
+    def __init__(self, folder: Path, lease_seconds: float, seed: int) -> None:
+        self.folder, self.disk = folder, folder / "disk"
+        self.store = self.disk / "store"
+        self.caught_at_work = 0
+        self.errors: dict[str, str] = {}  # what a client was told during each kind of outage
+        self._lease_seconds, self._random, self._port, self._starts = lease_seconds, random.Random(seed), free_port(), 0
+
+    @contextmanager
+    def started(self, megabytes: int) -> Iterator[None]:
+        self.disk.mkdir()
+        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "packshot", self.disk], check=True)
+        try:
+            with RedisServer(self.disk / "redis") as self.redis:
+                self._start_service()
+                try:
+                    yield
+                finally:
+                    self.running.stop()
+        finally:
+            subprocess.run(["umount", "--lazy", self.disk], check=True)
+
+    def faults(self, while_idle: Callable, photo: bytes) -> dict[str, Callable[[], float | None]]:
+        """Each returns once its cause is gone, such as the disk being full, with any seconds of recovery so far."""
+        return {
+            **{f"kill {role}": partial(self._kill, role) for role in [*_STAGE_ROLES, "events", "api"]},
+            "kill Redis": self._kill_redis,
+            "kill all of serve": self._kill_service,
+            "pause a worker": self._pause,
+            "fill the disk": partial(self._fill_disk, photo),
+            "fill Redis": partial(self._fill_redis, photo),
+            "replace Redis": partial(self._replace_redis, while_idle),
+        }
+
+    def _start_service(self) -> None:
+        self._starts += 1
+        self.running = RunningService(
+            self.store,
+            log=self.folder / f"serve-{self._starts}.log",
+            port=self._port,
+            redis_url=self.redis.url,
+            producer_password="only-for-this-run",
+            lease_seconds=self._lease_seconds,
+        )
+
+    def _await_work(self, role: str) -> None:
+        """Aim at the middle of a job, where a fault has most to spoil."""
+        service, stage = self.running.service, role.removesuffix("-1")
+        if stage == "training":
+            service.submit(Train())
+        deadline = time.monotonic() + 2
+        while role in _STAGE_ROLES and time.monotonic() < deadline:
+            asked = stage == "query" and service.questions.waiting()[0]
+            if asked or any(job.stage == stage for job in service.jobs.list("running")):
+                self.caught_at_work += 1
+                return
+            time.sleep(0.002)
+
+    def _kill(self, role: str) -> None:
+        pid = self.running.pids()[role]
+        self._await_work(role)
+        os.kill(pid, signal.SIGKILL)
+
+    def _kill_redis(self) -> None:
+        self._await_work(self._random.choice(["weighting-1", "indexing-1"]))
+        self.redis.kill()
+        time.sleep(self._random.uniform(0, self._lease_seconds))
+        self.redis.start()
+
+    def _kill_service(self) -> float:
+        old = self.running
+        self._await_work("indexing-1")
+        old.process.kill()
+        killed_at = time.monotonic()
+        until(lambda: not any(map(is_alive, old.pids().values())), "the end of the children")
+        self._start_service()
+        return time.monotonic() - killed_at
+
+    def _pause(self) -> None:
+        role = self._random.choice(_STAGE_ROLES)
+        self._await_work(role)
+        with self.running.paused(role):
+            time.sleep(self._lease_seconds + 2)
+
+    def _fill_disk(self, photo: bytes) -> None:
+        def fill() -> None:  # again and again, as finished jobs free room
+            with suppress(OSError):
+                while True:
+                    ballast.write(bytes(2**20))
+
+        path = self.disk / "ballast"
+        self._await_work("weighting-1")
+        with path.open("wb", buffering=0) as ballast:
+            self._outage("fill the disk", fill, photo)
+        path.unlink()
+
+    def _fill_redis(self, photo: bytes) -> None:
+        self._await_work("weighting-1")
+        self._outage("fill Redis", lambda: self.redis.client.config_set("maxmemory", 500_000), photo)
+        self.redis.client.config_set("maxmemory", 0)
+
+    def _outage(self, name: str, cause: Callable[[], None], photo: bytes) -> None:
+        cause()
+        deadline = time.monotonic() + _OUTAGE_SECONDS
+        while time.monotonic() < deadline:
+            cause()
+            answer = self.running.http.post("/v1/recognitions", content=photo, headers={"Prefer": "respond-async"})
+            if answer.status_code != 202:
+                self.errors[name] = f"{answer.status_code} {answer.json()['detail']}"
+            time.sleep(0.1)
+
+    def _replace_redis(self, while_idle: Callable) -> None:
+        with while_idle():
+            self.redis.kill()
+            shutil.rmtree(self.redis.folder / "appendonlydir")
+            self.redis.start()

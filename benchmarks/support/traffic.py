@@ -1,0 +1,163 @@
+"""A seeded stream of changes and queries, which remembers what the service accepted and what it must then hold."""
+
+import base64
+import json
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from threading import Event, Lock
+
+import httpx
+import redis
+
+from packshot import synthetic
+from packshot.changes import Change, DeleteImage, DeleteProduct, PutImage, PutProduct
+from packshot.store.originals import content_key
+from packshot_workers.errors import Unavailable
+from tests.model import Model
+
+_OPEN_PRODUCTS = 6  # few, so that changes to one product meet in the queues
+_PICTURES = 40  # products share them, so that originals are both shared and freed
+_MAX_BACKLOG = 15  # more would make a slow machine look like a slow recovery
+_PATIENCE = 180
+
+
+@dataclass
+class Sent:
+    key: str
+    by_event: bool
+    changes: list[Change]  # a list of images follows its PutProduct
+    job_id: str | None = None
+
+
+@dataclass
+class Life:
+    """One product. All its changes take one route, so the order of sending is the order that must win."""
+
+    product_id: str
+    by_event: bool
+    sent: list[Sent] = field(default_factory=list)
+
+
+class Traffic:
+    def __init__(self, seed: int, running: Callable) -> None:
+        self.model = Model()
+        self.accepted: list[Sent] = []
+        self.finished: list[Life] = []  # products that will not be changed again
+        self.answered = self.refused = 0
+        self.problems: list[str] = []
+        self.sending = Lock()  # hold it to keep changes back
+        self.stopping = Event()
+        self._running, self._random, self._choosing = running, random.Random(seed), random.Random(seed)
+        drawn = (synthetic.jpeg(pack.draw(240)) for pack in synthetic.packages(_PICTURES, seed))
+        self.pictures = {content_key(data): data for data in drawn}
+
+    def change(self, rate: float) -> None:
+        for life, changes in self._script():
+            while not self.stopping.wait(1 / rate) and self._backlog() > _MAX_BACKLOG:
+                pass
+            if self.stopping.is_set():
+                return
+            with self.sending:
+                sent = Sent(f"change-{len(self.accepted)}", life.by_event, changes)
+                self._insist(sent)
+                self.model.accept(*(replace(change, sequence=len(self.accepted)) for change in changes))
+                self.accepted.append(sent)
+                life.sent.append(sent)
+
+    def ask(self, rate: float, is_done: Callable[[Sent], bool]) -> None:
+        """A product whose last change is done must be there, or be gone, for every query from then on."""
+        while not self.stopping.wait(1 / rate):
+            life = self._choosing.choice(self.finished[-10:] + self.finished) if self.finished else None
+            if life is None or not all(map(is_done, life.sent)):
+                continue
+            photo = self._choosing.choice(list(self.pictures.values()))
+            try:
+                answer = self._running().http.post(f"/v1/recognitions?product={life.product_id}", content=photo)
+                status = answer.status_code
+            except httpx.TransportError:
+                status = 503
+            if status == 503:
+                self.refused += 1
+                continue
+            self.answered += 1
+            if status != (404 if isinstance(life.sent[-1].changes[0], DeleteProduct) else 200):
+                self.problems.append(f"a query about {life.product_id} got {status}: {answer.text}")
+
+    def _backlog(self) -> int:
+        with suppress(Unavailable):
+            return self._running().service.jobs.counts()["queued"]
+        return 0
+
+    def _script(self) -> Iterator[tuple[Life, list[Change]]]:
+        choose, lives, born = self._random.choice, [], 0
+        while True:
+            if len(lives) < _OPEN_PRODUCTS:
+                born += 1
+                lives.append(life := Life(f"product-{born}", by_event=born % 2 == 0))
+                yield life, [self._image(life, "front")]
+                continue
+            life, kind = choose(lives), choose(["image"] * 5 + ["name", "list", "drop", "delete", "delete", "end"])
+            if kind == "image" or (kind == "list" and not life.by_event):
+                yield life, [self._image(life, choose(["front", "back"]))]
+            elif kind == "list":
+                yield life, [PutProduct(life.product_id, image_ids=("side",)), self._image(life, "side")]
+            elif kind == "drop":
+                yield life, [DeleteImage(life.product_id, choose(["front", "back"]))]
+            elif kind == "delete":
+                yield life, [DeleteProduct(life.product_id)]
+            else:
+                yield life, [PutProduct(life.product_id, name=f"name {self._random.random()}")]
+            if kind == "end" or (kind == "delete" and choose([True, False])):
+                lives.remove(life)
+                self.finished.append(life)
+
+    def _image(self, life: Life, image_id: str) -> PutImage:
+        return PutImage(life.product_id, image_id, self._random.choice(list(self.pictures)), None, None)
+
+    def _insist(self, sent: Sent) -> None:
+        """Send it under one key until the service has it, as a careful client does."""
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            with suppress(httpx.TransportError, redis.RedisError):
+                if self._send_event(sent) if sent.by_event else self._send_request(sent):
+                    return
+            time.sleep(0.2)
+        raise TimeoutError(f"{sent.key} was not accepted within {_PATIENCE} s")
+
+    def _send_request(self, sent: Sent) -> bool:
+        (change,) = sent.changes
+        path = f"/v1/products/{change.product_id}"
+        if isinstance(change, PutImage | DeleteImage):
+            path += f"/images/{change.image_id}"
+        answer = self._running().http.request(
+            "PUT" if isinstance(change, PutImage | PutProduct) else "DELETE",
+            path,
+            content=self.pictures[change.content] if isinstance(change, PutImage) else None,
+            json={"name": change.name} if isinstance(change, PutProduct) else None,
+            headers={"Idempotency-Key": sent.key},
+        )
+        if answer.status_code not in (202, 429, 503):
+            self.problems.append(f"{sent.key} got {answer.status_code}: {answer.text}")
+        sent.job_id = answer.json()["job_id"] if answer.status_code == 202 else None
+        return sent.job_id is not None
+
+    def _send_event(self, sent: Sent) -> bool:
+        match sent.changes:
+            case [PutImage() as put]:
+                fields = {"type": "image.added", "image_id": put.image_id, "image": self.pictures[put.content]}
+            case [PutProduct(), PutImage() as put]:
+                image = {
+                    "image_id": put.image_id,
+                    "image_base64": base64.b64encode(self.pictures[put.content]).decode(),
+                }
+                fields = {"type": "product.upserted", "images": json.dumps([image])}
+            case [PutProduct(name=name)]:
+                fields = {"type": "product.upserted", "name": name}
+            case [DeleteImage(image_id=image_id)]:
+                fields = {"type": "image.deleted", "image_id": image_id}
+            case _:
+                fields = {"type": "product.deleted"}
+        return bool(self._running().send(event_id=sent.key, product_id=sent.changes[0].product_id, **fields))
