@@ -4,7 +4,7 @@ import pytest
 
 from packshot import Catalog, similar, training
 from packshot.changes import DeleteProduct, PutProduct
-from packshot.errors import StoreError
+from packshot.errors import InvalidInput, StoreError
 from packshot.recognition import recognize
 from packshot.store import Store, pair
 from packshot.store.backup import back_up, restore
@@ -182,7 +182,7 @@ def test_a_replica_follows_a_writer_that_was_restored_to_an_earlier_day(store, r
 
 
 def test_a_writers_store_is_not_made_a_replica_and_a_replica_takes_no_changes(store, replica, tmp_path):
-    with pytest.raises(StoreError, match="a folder of its own"):
+    with pytest.raises(InvalidInput, match="a folder of its own"):
         Follower(store, wire(replica.leader))
     with pytest.raises(StoreError, match="is a replica"):
         Catalog(replica.store.path).remove("p0")

@@ -22,6 +22,8 @@ from packshot_workers.jobs.roster import Roster
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.metrics import Metrics
 from packshot_workers.questions import Questions
+from packshot_workers.replication.channel import Channel
+from packshot_workers.replication.freshness import await_current
 from packshot_workers.scratch import Scratch
 from packshot_workers.settings import ServiceSettings
 
@@ -38,6 +40,7 @@ class Service:
         self.jobs = Ledger(self.redis, settings)
         self.questions = Questions(self.redis, self.broker, settings)
         self.roster = Roster(self.redis, settings.lease_seconds)
+        self.replication = Channel(self.redis)
         self.metrics = Metrics(self.redis)
         self.originals = Originals(settings.storage("originals"))
         self.scratch = Scratch(settings.storage("scratch"))
@@ -113,14 +116,16 @@ class Service:
         return await asyncio.get_running_loop().run_in_executor(self._askers, self.ask, query)
 
     def reading(self) -> Store:
-        """This host's store."""
+        """This host's store, with every change that is done. Ask anew for each answer."""
         with self._opening:
             if self._store is None:
                 try:
                     self._store = Store(self.settings.store, originals=self.settings.storage("originals"), create=False)
                 except StoreError as error:
                     raise Unavailable(f"the catalog is not ready: {error}") from error
-            return self._store
+        if self.settings.replica:
+            await_current(self.replication, self._store)
+        return self._store
 
     def queues(self) -> dict[str, tuple[int, float]]:
         """Each queue's depth, and the age in seconds of its oldest entry."""
@@ -132,6 +137,8 @@ class Service:
             with redis_errors():
                 redis_server.check_safety(self.redis)
                 redis_server.check_room(self.redis)
+                if self.settings.replica:
+                    self.reading()
                 return [f"no {stage} worker is running" for stage in self.roster.unstaffed()]
         except (Unavailable, UnsafeRedis) as error:
             return [str(error)]

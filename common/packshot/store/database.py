@@ -118,7 +118,8 @@ class Database:
             self._environment().raw.copy(str(folder))
 
     def used_bytes(self) -> int:
-        raw = self._environment().raw  # not the file's size: a generation may be deleted while it is read
+        with self._errors_named():
+            raw = self._environment().raw  # not the file's size: a generation may be deleted while it is read
         return int((raw.info()["last_pgno"] + 1) * raw.stat()["psize"])
 
     def _environment(self) -> _Environment:

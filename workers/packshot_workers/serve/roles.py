@@ -11,6 +11,7 @@ from packshot_workers import logs
 from packshot_workers.events.consumer import run_consumer
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.redis_server import url_of
+from packshot_workers.replication.replica import keep_replica
 from packshot_workers.serve.supervisor import supervising
 from packshot_workers.settings import ServiceSettings
 from packshot_workers.stages.process import run_stage
@@ -43,7 +44,8 @@ def stage_roles(settings: ServiceSettings, stages: Iterable[Stage]) -> Roles:
     use_one_thread()
     if set(stages) - {Stage.WEIGHTING, Stage.SALIENCY}:
         warm_up()
-    return {
+    replica: Roles = {"replica": partial(keep_replica, settings)} if settings.replica and Stage.QUERY in stages else {}
+    return replica | {
         f"{stage}-{number + 1}": partial(run_stage, settings, stage, secrets.token_hex(8))
         for stage in stages
         for number in range(1 if stage in _SINGLE else settings.concurrency)

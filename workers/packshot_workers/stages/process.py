@@ -1,19 +1,15 @@
 """One worker process: a Celery worker on one stage's queue, and threads for what is due every second."""
 
-import logging
 import os
 import signal
-from collections.abc import Callable
-from threading import Thread
-from time import sleep
 
 from celery.worker import state as celery_state
 
 from packshot.parallel import use_one_thread
 from packshot_workers.broker import ANSWER, TAKE_JOB, queue_name
-from packshot_workers.errors import TryLater, redis_errors
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.jobs.sweeper import clean_scratch, sweep
+from packshot_workers.repeating import every_second
 from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
 from packshot_workers.stages.indexing import Indexing
@@ -22,8 +18,6 @@ from packshot_workers.stages.saliency import Saliency
 from packshot_workers.stages.training import Training
 from packshot_workers.stages.weighting import Weighting
 from packshot_workers.stages.worker import Worker
-
-log = logging.getLogger(__name__)
 
 _WORKERS: dict[Stage, type[Worker]] = {
     Stage.WEIGHTING: Weighting,
@@ -52,11 +46,11 @@ def run_stage(settings: ServiceSettings, stage: Stage, name: str) -> None:
         pool_cls="solo", concurrency=1, queues=[queue_name(stage)], without_mingle=True, without_gossip=True
     )
     signal.signal(signal.SIGTERM, lambda *_: setattr(celery_state, "should_stop", 0))  # after the job in hand
-    _every_second(worker.renew_leases)
-    _every_second(lambda: _report(worker))
-    _every_second(lambda: sweep(service))
+    every_second(worker.renew_leases)
+    every_second(lambda: _report(worker))
+    every_second(lambda: sweep(service))
     if stage is Stage.INDEXING:
-        _every_second(lambda: clean_scratch(service))
+        every_second(lambda: clean_scratch(service))
     controller.start()
 
 
@@ -64,19 +58,3 @@ def _report(worker: Worker) -> None:
     worker.tick()
     worker.service.roster.report(worker.stage)
     worker.service.report_health()
-
-
-def _every_second(duty: Callable[[], None]) -> None:
-    def repeat() -> None:
-        complaint = None
-        while True:
-            try:
-                with redis_errors():
-                    duty()
-                complaint = None
-            except Exception as error:
-                if str(error) != complaint:  # once for each outage
-                    log.warning(complaint := str(error), exc_info=not isinstance(error, TryLater))
-            sleep(1)
-
-    Thread(target=repeat, daemon=True).start()

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from time import monotonic, sleep
 from typing import Any
 
+from celery.worker import state as celery_state
+
 from packshot import similar
 from packshot.errors import InvalidInput, NotFound, PackshotError
 from packshot.recognition import explain, recognize
@@ -16,6 +18,7 @@ from packshot_workers.feedback import with_id
 from packshot_workers.jobs.orders import Explain, Order, Predict, Recognize, Similar, read_order
 from packshot_workers.jobs.records import Claim
 from packshot_workers.jobs.stage import Stage
+from packshot_workers.replication.freshness import Behind
 from packshot_workers.stages.worker import Done, Step, Worker
 
 log = logging.getLogger(__name__)
@@ -27,11 +30,15 @@ class Querying(Worker):
     stage = Stage.QUERY
 
     def start(self) -> None:
-        while True:
-            with suppress(Unavailable):  # the writer may not have made the store yet
-                self.service.reading()
-                return
-            sleep(0.2)
+        self._await_store()
+
+    def take(self) -> None:
+        try:
+            self.service.reading()
+        except Unavailable:  # the sweeper gives the ticket to another worker
+            self._await_store()
+        else:
+            super().take()
 
     def work(self, claim: Claim) -> Step:
         photos = [self.service.scratch.get(claim.job.id, str(photo.content)) for photo in claim.order.all_images()]
@@ -49,6 +56,9 @@ class Querying(Worker):
             try:
                 with self.time_limit(1):
                     answer = self._look_up(read_order(query), photo)
+            except Behind:
+                self.service.broker.ask(question_id, query)
+                self._await_store()
             except (InvalidInput, NotFound, Unavailable) as error:
                 questions.refuse(question_id, error)
             except Exception:
@@ -58,6 +68,14 @@ class Querying(Worker):
                 if questions.answer(question_id, _as_json(answer)):
                     self.service.metrics.stage_ran(self.stage, monotonic() - started)
                     self._count(answer)
+
+    def _await_store(self) -> None:
+        """Take no message until the writer has made the store, or this host's replica has caught up."""
+        while celery_state.should_stop is None:
+            with suppress(Unavailable):
+                self.service.reading()
+                return
+            sleep(0.2)
 
     def _look_up(self, query: Order, photo: bytes) -> Answer:
         store = self.service.reading()

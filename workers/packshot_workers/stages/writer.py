@@ -12,6 +12,8 @@ from packshot.training import needs_training
 from packshot_workers.errors import redis_errors
 from packshot_workers.jobs.orders import Evaluate, Train, Upkeep
 from packshot_workers.labelled_sets import LabelledSets
+from packshot_workers.repeating import every_second
+from packshot_workers.replication.feed import Feed
 from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
 from packshot_workers.stages.catalog_settings import publish_settings
@@ -37,11 +39,15 @@ class Writer:
         self._labelled_sets = LabelledSets(service.redis, service.settings.storage("evaluations"))
         self._held = ExitStack()
         self.store = open_store(service.settings)
+        self.store.refuse_replica()
         if not self._take_store():
             log.warning("standing by: another writer has the store")
             while not self._take_store():
                 sleep(0.5)
         self.lease = WriterLease(service, self.store)
+        self._feed = Feed(service.redis, self.store)
+        every_second(self._feed.answer_replicas)
+        every_second(self.store.free_originals)
         self._info = self.store.info()
         self._changed = True
         self._last_upkeep = ""  # a job id
@@ -49,6 +55,7 @@ class Writer:
     def announce(self) -> None:
         """Call after a write, before its job is reported done."""
         self._changed = True
+        self._feed.announce()
 
     def tick(self) -> None:
         service = self._service
@@ -57,6 +64,7 @@ class Writer:
             self._changed = False
             self._info = self.store.info()
         # All of this is said again and again, because Redis may have been replaced by an empty one.
+        self._feed.announce()
         with redis_errors():
             service.jobs.number_above(self.store.highest_sequence())
             publish_settings(service.redis, self.store.settings)

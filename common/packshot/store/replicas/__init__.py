@@ -5,6 +5,6 @@ the replica takes over their records as they are now. It builds its own index, w
 """
 
 from packshot.store.replicas.follower import Follower, changes_behind
-from packshot.store.replicas.leader import Leader, Mark
+from packshot.store.replicas.leader import Leader, Mark, Message
 
-__all__ = ["Follower", "Leader", "Mark", "changes_behind"]
+__all__ = ["Follower", "Leader", "Mark", "Message", "changes_behind"]

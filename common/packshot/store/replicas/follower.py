@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
 
-from packshot.errors import StoreError
+from packshot.errors import InvalidInput
 from packshot.settings import Settings
 from packshot.store.codec import decode_array, number_key
 from packshot.store.descriptors import Descriptors
@@ -41,7 +41,7 @@ class Follower:
         with store.pair.write_lock(), store.database.write() as transaction:
             if not Descriptors(transaction).is_replica:
                 if transaction.number("sequence"):
-                    raise StoreError(f"the store at {store.path} is a writer's; a replica needs a folder of its own")
+                    raise InvalidInput(f"the store at {store.path} is a writer's; a replica needs a folder of its own")
                 Mirror(transaction).start_again()
 
     def follow(self) -> None:

@@ -1,0 +1,24 @@
+"""The writer's side, within the indexing worker."""
+
+from threading import Lock
+
+from redis import Redis
+
+from packshot.store import Store
+from packshot.store.replicas import Leader
+from packshot_workers.replication.channel import Channel
+
+
+class Feed:
+    def __init__(self, redis: Redis, store: Store) -> None:
+        self._channel, self._leader = Channel(redis), Leader(store)
+        self._announcing = Lock()
+
+    def announce(self) -> None:
+        """Call before a change is reported done: from then on, no replica answers without it."""
+        with self._announcing:  # or another thread could put an older mark over this one
+            self._channel.announce(self._leader.mark())
+
+    def answer_replicas(self) -> None:
+        while True:
+            self._channel.answer_one(self._leader.answer)
