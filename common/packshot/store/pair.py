@@ -4,6 +4,7 @@ Two LMDB environments cannot commit together. So a write commits to the descript
 log, and the index, which records its place in that log, catches up from it.
 """
 
+import mmap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -37,8 +38,12 @@ class Pair:
         with self.write_lock():
             if layout.holds_store(self._path):
                 return
+            for file in self.database.path.glob("data.mdb"):
+                if file.stat().st_size < 2 * mmap.PAGESIZE:  # the room ran out within LMDB's two header pages
+                    file.unlink()
             if self.counter("position") > 1:
                 raise StoreError(f"the store at {self._path} has lost its file 'format'; restore a backup")
+            self._generations.drop(0)
             self._generations.create(0).start(settings, Vocabulary.untrained(settings.tree).to_arrays(), 1, 0)
             with self.database.write() as transaction:
                 editor = Editor(transaction)
