@@ -84,7 +84,7 @@ def test_a_snapshot_is_not_current_until_it_is_indexed(replica):
     replica.follower.follow()
     assert replica.behind() > 0
     replica.follower.rebuild()
-    assert replica.behind() == 0
+    assert (replica.behind(), replica.store.info().generation) == (0, replica.writer.info().generation)
 
 
 def test_changes_are_searchable_while_the_new_vocabulary_is_still_to_come(store, replica):

@@ -114,14 +114,13 @@ class Pair:
                     Editor(transaction).trim_log(LOG_KEPT)
 
     @contextmanager
-    def building(self, at_least: int = 0) -> Iterator[Index]:
+    def building(self) -> Iterator[Index]:
         """An empty generation, numbered above all before it. It is removed if the block fails."""
         with ExitStack() as work, ExitStack() as on_failure:
             with self.write_lock():
                 self._generations.drop_unused(self.counter("generation"), idle_seconds=0)
                 with self.database.write() as transaction:
-                    highest = max(transaction.number("generations"), transaction.number("generation"))
-                    generation = max(highest + 1, at_least)
+                    generation = max(transaction.number("generations"), transaction.number("generation")) + 1
                     transaction.set_number("generations", generation)
                 on_failure.callback(self._generations.drop, generation)
                 index = self._generations.create(generation)

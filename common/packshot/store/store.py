@@ -122,12 +122,13 @@ class Store:
     def info(self) -> Info:
         with self.snapshot() as snapshot:
             index, transaction = snapshot.index, snapshot.descriptors.transaction
+            copy_of = snapshot.index_transaction.number("copy_of")  # a replica numbers its folders for itself
             return Info(
                 products=transaction.count("products"),
                 images=transaction.count("images"),
                 preset=snapshot.descriptors.settings.name,
                 format_version=layout.FORMAT_VERSION,
-                generation=index.generation,
+                generation=copy_of if snapshot.descriptors.is_replica else index.generation,
                 words=index.vocabulary.tree.leaves,
                 postings_bytes=index.postings_bytes(snapshot.index_transaction),
                 store_bytes=self.database.used_bytes() + index.database.used_bytes(),

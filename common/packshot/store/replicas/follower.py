@@ -57,10 +57,12 @@ class Follower:
             if wanted is None or self._uses(wanted):
                 return
             arrays = {name: decode_array(self._array(wanted, name)) for name in wanted["sizes"]}
-            with self._store.pair.building(at_least=wanted["generation"]) as index:
+            with self._store.building() as index:
                 with self._store.descriptors() as descriptors:
                     position, numbers = descriptors.position, descriptors.numbers()
                 index.start(Settings.from_json(wanted["settings"]), arrays, position, len(numbers))
+                with index.database.write() as transaction:
+                    transaction.set_number("copy_of", wanted["generation"])
                 index.fill(self._store.references(numbers))
             self._store.activate(index.generation)
             self._index_changes()
@@ -135,7 +137,8 @@ class Follower:
         with self._store.snapshot() as snapshot:
             generation = snapshot.index.generation
             self._digests = {generation: self._digests.get(generation) or vocabulary_digest(snapshot)}
-        return bool(self._digests[generation] == vocabulary["digest"] and generation >= vocabulary["generation"])
+            copy_of = snapshot.index_transaction.number("copy_of")
+        return (self._digests[generation], copy_of) == (vocabulary["digest"], vocabulary["generation"])
 
     def _progress(self) -> Progress:
         with self._store.descriptors() as descriptors:
