@@ -20,7 +20,7 @@ from packshot.features.compact_default import LENGTH
 from packshot.similar import DESCRIPTORS, MAX_K, classifier, search
 from packshot.similar.queries import predict_from
 from packshot.store import vectors
-from packshot.store.database import open_database
+from packshot.store.database import Database
 
 SETS = {"corel": "corel", "grocery": "grocery/catalog"}
 SPLITS = 5
@@ -156,7 +156,7 @@ def speed(workspace: Workspace) -> None:
 
 def search_speed(folder: Path, sizes: dict[str, int]) -> None:
     """Random vectors in the store's own table. Those of the default descriptor lie around 500 themes."""
-    random, database = np.random.default_rng(0), open_database(folder, vectors.TABLES)
+    random, database = np.random.default_rng(0), Database(folder, vectors.TABLES)
     themes = random.normal(size=(500, LENGTH))
 
     def drawn(count: int) -> list[dict[str, np.ndarray]]:

@@ -16,6 +16,7 @@ from packshot.features.stability import merge_views
 from packshot.features.views import features_in
 from packshot.products import Region
 from packshot.settings import Extraction, Settings
+from packshot.threads import one_thread
 
 MIN_SIDE = 16
 _MARGIN = 0.04  # of backdrop around a trimmed product: keypoints near its edge need their surroundings
@@ -38,6 +39,7 @@ def weigh_by_stability(image: images.ImageSource, region: Region | None, setting
     return reference
 
 
+@one_thread()
 def weigh_by_saliency(reference: Reference, settings: Settings) -> Reference:
     """Give the features their final weights, and keep the heaviest."""
     features, limit = reference.features, settings.extraction.max_features

@@ -1,28 +1,31 @@
 """The query stage: a photo to an answer."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from packshot import images, ingest
-from packshot.arrays import Ints
-from packshot.errors import NotFound
-from packshot.features.sift import Features
+from packshot import images
+from packshot.arrays import Floats, Ints
+from packshot.errors import InvalidInput, NotFound
+from packshot.features.reference import in_box
 from packshot.matching import published
 from packshot.matching.identify import identify
 from packshot.matching.photo import Photo
-from packshot.matching.verdict import Verdict
+from packshot.matching.scene import find_all
+from packshot.matching.verdict import AMBIGUOUS_CONFIDENCE, MATCH_CONFIDENCE, Sighting, Verdict
 from packshot.products import LabelFilter, checked_id
-from packshot.results import Candidate, Explanation, Keypoint, Match, Recognition
+from packshot.results import Candidate, Explanation, Keypoint, Match, Point, Recognition, Status
 from packshot.store import Store
 from packshot.store.snapshot import Snapshot
+from packshot.threads import one_thread
+from packshot.warming import warm_up
 
-MATCH_CONFIDENCE = 0.7
-AMBIGUOUS_CONFIDENCE = 0.85  # that it is one of the candidates, when no one of them is a match
-MAX_CANDIDATES = 5
-_SIDE = 640
+__all__ = ["explain", "recognize", "warm_up"]
+
+MAX_CANDIDATES = 5  # or as many as there are products among the matches
+PHOTO_SIDE = 640
+_SCENE_SIDE = 2048
 
 
+@one_thread()
 def recognize(
     store: Store,
     photo: images.ImageSource,
@@ -31,58 +34,67 @@ def recognize(
     filter: LabelFilter | None = None,
     product: str | None = None,
 ) -> Recognition:
-    seen = Photo(images.load(photo, _SIDE))
+    """See `Catalog.recognize`."""
+    picture = images.load(photo, _SCENE_SIDE if all else PHOTO_SIDE)
     with store.snapshot() as snapshot:
-        verdicts = _verdicts(snapshot, seen, snapshot.descriptors.numbers_passing(filter))
-        if product is not None:
-            product = _existing(snapshot, product)
-            verdicts = [verdict for verdict in verdicts if verdict.product_id == product]
-        candidates = [Candidate(verdict.product_id, round(verdict.confidence, 4)) for verdict in verdicts]
-        matches = [_match(snapshot, seen, v) for v in verdicts if v.confidence >= MATCH_CONFIDENCE and v.sighting]
-    known = sum(verdict.confidence for verdict in verdicts) >= AMBIGUOUS_CONFIDENCE
-    return Recognition(
-        "match" if matches else "ambiguous" if known else "unknown", matches, candidates[:MAX_CANDIDATES]
-    )
+        wanted = None if product is None else _existing(snapshot, product)
+        allowed = snapshot.descriptors.numbers_passing(filter)
+        places = _verdicts(snapshot, Photo(picture.pixels), allowed, wanted, everywhere=all)
+        every = [verdict for verdicts in places for verdict in verdicts if wanted in (None, verdict.product_id)]
+        every.sort(key=lambda verdict: -verdict.confidence)
+        matches = [
+            _match(snapshot, picture, v, v.sighting) for v in every[: None if all else 1] if v.accepted and v.sighting
+        ]
+    best = {} if wanted is None else {wanted: 0.0}
+    for verdict in every:
+        best[verdict.product_id] = max(best.get(verdict.product_id, 0), round(verdict.confidence, 4))
+    count = max(MAX_CANDIDATES, len({match.product_id for match in matches}))
+    ambiguous = any(_is_ambiguous(verdicts, wanted) for verdicts in places)
+    status: Status = "match" if matches else "ambiguous" if ambiguous else "unknown"
+    return Recognition(status, matches, [Candidate(*row) for row in best.items()][:count])
 
 
+@one_thread()
 def explain(store: Store, photo: images.ImageSource, product_id: str) -> Explanation | None:
     """The keypoints of the product's best-fitting image, or None if none of its images fits at all."""
-    seen = Photo(images.load(photo, _SIDE))
+    picture = images.load(photo, PHOTO_SIDE)
     with store.snapshot() as snapshot:
-        product_id = _existing(snapshot, product_id)
-        verdicts = _verdicts(snapshot, seen, np.array(snapshot.descriptors.numbers(product_id), np.int64))
-        sighting = verdicts[0].sighting if verdicts else None
-        reference = snapshot.descriptors.reference(sighting.number) if sighting else None
-    if sighting is None or reference is None:
-        return None
-    features = reference.features
-    seen_at = dict(zip(sighting.keypoints.tolist(), seen.in_original(sighting.seen_at), strict=True))
+        descriptors, product_id = snapshot.descriptors, _existing(snapshot, product_id)
+        (verdicts,) = _verdicts(snapshot, Photo(picture.pixels), np.array(descriptors.numbers(product_id), int))
+        if not verdicts or (sighting := verdicts[0].sighting) is None:
+            return None
+        reference, image_id = descriptors.reference(sighting.number), _image_id(snapshot, sighting)
+    assert reference
+    features = reference.features[~reference.features.repeats]
+    nearest = [np.abs(features.points - point).sum(axis=1).argmin() for point in sighting.points]  # postings round
+    seen_at = dict(zip(nearest, _in_original(sighting.seen_at, picture), strict=True))
     rows = np.column_stack([reference.in_original(features.points), features.stability, features.saliency]).round(2)
     keypoints = [
-        Keypoint((x, y), stability, saliency, seen_at.get(row))
-        for row, (x, y, stability, saliency) in enumerate(rows.tolist())
-        if not features.repeats[row]
+        Keypoint((x, y), stable, salient, seen_at.get(row)) for row, (x, y, stable, salient) in enumerate(rows.tolist())
     ]
-    return Explanation(product_id, sighting.image_id, keypoints)
+    return Explanation(product_id, image_id, keypoints)
 
 
-def warm_up() -> None:
-    """Load the compiled kernels, so that the first photo does not wait for them."""
-    from packshot.settings import Settings
-
-    ingest.describe(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), None, Settings())
-
-
-def _verdicts(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Verdict]:
-    if snapshot.index.settings.scoring == "signatures":
-        return identify(snapshot, photo, allowed)
-    return published.verdicts(snapshot, _weighted_like_a_reference(snapshot, photo), allowed)
-
-
-def _weighted_like_a_reference(snapshot: Snapshot, photo: Photo) -> Features:
+def _verdicts(
+    snapshot: Snapshot, photo: Photo, allowed: Ints | None, wanted: str | None = None, *, everywhere: bool = False
+) -> list[list[Verdict]]:
+    """For each place that was examined. A wanted product competes with the rest, or a sibling would pass for it."""
     settings = snapshot.index.settings
-    reference = ingest.weigh_by_saliency(ingest.extract(photo.pixels, None, settings.extraction), settings)
-    return replace(reference.features, points=(reference.in_original(reference.features.points) - 0.5).astype("f4"))
+    if settings.scoring == "histograms":
+        if everywhere:
+            raise InvalidInput(f"the preset {settings.name!r} finds one product a photo; finding all needs the default")
+        return [published.verdicts(snapshot, photo, allowed)]
+    subject = [] if everywhere else identify(snapshot, photo, allowed)
+    if not everywhere and (wanted is None or any(each.accepted and each.product_id == wanted for each in subject)):
+        return [subject]
+    sought = allowed if wanted is None else np.array(snapshot.descriptors.numbers(wanted), int)
+    return [subject, *find_all(snapshot, photo, sought, allowed)]
+
+
+def _is_ambiguous(verdicts: list[Verdict], wanted: str | None) -> bool:
+    """Whether the photo shows one of the candidates and the wanted product, if there is one, is among the leaders."""
+    leaders = {verdict.product_id for verdict in verdicts if verdict.confidence > 1 - MATCH_CONFIDENCE}
+    return sum(verdict.confidence for verdict in verdicts) >= AMBIGUOUS_CONFIDENCE and wanted in (None, *leaders)
 
 
 def _existing(snapshot: Snapshot, product_id: str) -> str:
@@ -92,16 +104,25 @@ def _existing(snapshot: Snapshot, product_id: str) -> str:
     return product_id
 
 
-def _match(snapshot: Snapshot, photo: Photo, verdict: Verdict) -> Match:
-    record, sighting = snapshot.descriptors.product_record(verdict.product_id), verdict.sighting
-    assert record
-    assert sighting
+def _match(snapshot: Snapshot, picture: images.Picture, verdict: Verdict, sighting: Sighting) -> Match:
+    record = snapshot.descriptors.product_record(verdict.product_id)
+    assert record  # the snapshot that named it holds it
     return Match(
         verdict.product_id,
         record.name or verdict.product_id,
         record.labels,
-        sighting.image_id,
+        _image_id(snapshot, sighting),
         round(verdict.confidence, 4),
-        len(sighting.keypoints),
-        photo.in_original(sighting.outline),
+        len(sighting.points),
+        _in_original(sighting.outline, picture),
     )
+
+
+def _image_id(snapshot: Snapshot, sighting: Sighting) -> str:
+    owner = snapshot.descriptors.owner(sighting.number)
+    assert owner
+    return owner[1]
+
+
+def _in_original(points: Floats, picture: images.Picture) -> list[Point]:
+    return [(round(x, 1), round(y, 1)) for x, y in in_box(points, picture.pixels.shape, picture.box).tolist()]

@@ -66,6 +66,11 @@ class Outcome:
     rating_reason: str | None = None
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def new_image(self) -> tuple[str, str] | None:
+        """The product id and image id, if the change stored an image."""
+        return (self.product_id, self.image_id) if self.image_id and self.result in ("added", "replaced") else None
+
 
 @dataclass(frozen=True, slots=True)
 class Info:

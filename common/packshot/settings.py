@@ -38,16 +38,15 @@ class Extraction:
     """How an image becomes weighted features."""
 
     side: int = 320  # an image is reduced to this many pixels along its longer side
-    min_side: int = 240  # and a smaller one is enlarged to this, to bring out fine print
+    min_side: int = 280  # and a smaller one is enlarged to this, to bring out fine print
     trim_backdrop: bool = True  # cut away a white or transparent surround
-    # A dim, small view and two steep ones. Together they have no more pixels than the image itself.
+    # Each is both a gamma and a geometric view: dim and from the side, bright and from above, at a third of the pixels.
     views: tuple[View, ...] = (
-        View(gamma=0.5, matrix=(0.5, 0.0, 0.0, 0.5)),
-        View(matrix=(0.42, 0.0, 0.0, 0.85)),
-        View(matrix=(0.85, 0.0, 0.0, 0.42)),
+        View(gamma=0.6, matrix=(0.4, 0.0, 0.0, 0.8)),
+        View(gamma=1.6, matrix=(0.8, 0.0, 0.0, 0.4)),
     )
     saliency: bool = True
-    max_features: int | None = 500  # the heaviest distinct keypoints; None keeps all, and their repeats too
+    max_features: int | None = 480  # the heaviest distinct keypoints; None keeps all, and their repeats too
 
     @property
     def recipe(self) -> str:
@@ -63,7 +62,7 @@ class TreeShape:
     dimensions: int = 96  # descriptors are projected to this many, and a signature has one bit for each
     branching: int = 64  # at most
     depth: int | None = None  # None sizes the tree to the catalog
-    features_per_word: int = 64  # what a sized tree aims for
+    features_per_word: int = 32  # what a sized tree aims for
     iterations: int = 6  # of k-means, at most
 
 

@@ -1,21 +1,21 @@
 """The training stage: a vocabulary that fits the catalog, and a new generation of the index, built aside."""
 
 import math
-from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from packshot.arrays import Array
 from packshot.changes import PutImage
 from packshot.features.compact import SAMPLE_SIZE, Codebooks
-from packshot.features.reference import Reference
 from packshot.ingest import describe
 from packshot.parallel import map_in_processes
 from packshot.settings import Settings, TreeShape
 from packshot.store import Store
 from packshot.store.descriptors import ImageRecord
 from packshot.store.originals import Originals
+from packshot.threads import one_thread
 from packshot.vocabulary.kmeans import SAMPLES_PER_WORD, words_for
 from packshot.vocabulary.vocabulary import Vocabulary
 
@@ -41,19 +41,17 @@ def train(store: Store) -> int:
     return generation
 
 
+@one_thread()
 def build_generation(store: Store) -> int:
     """Train and fill a generation while adds and queries go on. `Store.activate` swaps it in."""
-    index = store.new_generation()
-    with store.descriptors() as descriptors:
-        settings, position, numbers = descriptors.settings, descriptors.position, descriptors.numbers()
-    sample = np.sort(np.random.default_rng(0).permutation(numbers)[:_MAX_SAMPLE_IMAGES]).tolist()
-    vocabulary = _fit_vocabulary(store, sample, len(numbers), settings.tree)
-    if settings.scoring == "histograms":
-        vocabulary = vocabulary.with_idf(reference.features for _, reference in _references(store, sample))
-    pictures = _references(store, np.random.default_rng(0).permutation(numbers)[:SAMPLE_SIZE].tolist())
-    codebooks = Codebooks.fit([reference for _, reference in pictures])
-    index.start(settings, vocabulary.to_arrays() | codebooks.to_arrays(), position, len(numbers))
-    index.fill(_references(store, numbers))
+    with store.building() as index:
+        with store.descriptors() as descriptors:
+            settings, position, numbers = descriptors.settings, descriptors.position, descriptors.numbers()
+        index.start(settings, _learn(store, numbers, settings), position, len(numbers))
+        index.fill(store.references(numbers))
+        for _ in range(2):  # what came meanwhile, and then during that, so that little is left for the writer
+            with store.descriptors() as descriptors:
+                index.catch_up(descriptors)
     return index.generation
 
 
@@ -74,8 +72,18 @@ def _rebuilt(originals: Originals, settings: Settings, image: tuple[str, str, Im
     return PutImage(product_id, image_id, record.content, record.region, reference, record.sequence)
 
 
+def _learn(store: Store, numbers: list[int], settings: Settings) -> dict[str, Array]:
+    shuffled = np.random.default_rng(0).permutation(numbers).tolist()
+    sample = sorted(shuffled[:_MAX_SAMPLE_IMAGES])
+    vocabulary = _fit_vocabulary(store, sample, len(numbers), settings.tree)
+    if settings.scoring == "histograms":
+        vocabulary = vocabulary.with_idf(reference.features for _, reference in store.references(sample))
+    codebooks = Codebooks.fit([reference for _, reference in store.references(shuffled[:SAMPLE_SIZE])])
+    return vocabulary.to_arrays() | codebooks.to_arrays()
+
+
 def _fit_vocabulary(store: Store, sample: list[int], images: int, shape: TreeShape) -> Vocabulary:
-    counts = [len(reference.features) for _, reference in _references(store, sample[:: len(sample) // 200 + 1])]
+    counts = [len(reference.features) for _, reference in store.references(sample[:: len(sample) // 200 + 1])]
     if not counts:
         return Vocabulary.untrained(shape)
     per_image = float(np.mean(counts))
@@ -83,19 +91,10 @@ def _fit_vocabulary(store: Store, sample: list[int], images: int, shape: TreeSha
     wanted = min(_MAX_SAMPLES, words * SAMPLES_PER_WORD) if shape.depth is None else _FIXED_TREE_SAMPLES
     share, random = wanted / (per_image * len(sample)), np.random.default_rng(0)
     descriptors, weights = [np.zeros((0, 128), np.uint8)], [np.zeros(0, np.float32)]
-    for _, reference in _references(store, sample):
+    for _, reference in store.references(sample):
         features = reference.features
         rows = random.permutation(len(features))[: math.ceil(share * len(features))]
         descriptors.append(features.descriptors[rows])
         weights.append(features.weights[rows])
     descriptors = [np.concatenate(descriptors)]  # the parts are freed before the tree takes its own memory
     return Vocabulary.fit(descriptors[0], np.concatenate(weights), words, shape)
-
-
-def _references(store: Store, numbers: Iterable[int]) -> Iterator[tuple[int, Reference]]:
-    """Those that are still stored. Each is its own short read, as a long one would make the file grow."""
-    for number in numbers:
-        with store.descriptors() as descriptors:
-            reference = descriptors.reference(number)
-        if reference is not None:
-            yield number, reference

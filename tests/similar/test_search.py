@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 
 from packshot.similar import search
 from packshot.store import vectors
-from packshot.store.database import open_database
+from packshot.store.database import Database
 
 
 @pytest.fixture(scope="module")
 def database(tmp_path_factory):
-    return open_database(tmp_path_factory.mktemp("vectors"), vectors.TABLES)
+    return Database(tmp_path_factory.mktemp("vectors"), vectors.TABLES)
 
 
 def vector(number):
@@ -51,7 +51,7 @@ def test_re_ranking_prefers_a_chain_of_neighbours_to_a_nearer_stranger(tmp_path)
     chain = [(np.cos(angle), np.sin(angle), 0) for angle in np.linspace(0.02, 0.8, 40)]
     strangers = [(np.cos(angle), 0, np.sin(angle)) for angle in np.linspace(0.7, 0.9, 40)]
     query = on_sphere([(1, 0, 0)])[0]
-    with open_database(tmp_path, vectors.TABLES).write() as transaction:
+    with Database(tmp_path, vectors.TABLES).write() as transaction:
         vectors.add(transaction, {n: {"default": row} for n, row in enumerate(on_sphere(chain + strangers))})
         plain = search.scan(transaction, "default", query)[1]
         numbers, _ = search.nearest(transaction, "default", query, 40, None, None)
@@ -62,7 +62,7 @@ def test_re_ranking_prefers_a_chain_of_neighbours_to_a_nearer_stranger(tmp_path)
 def test_results_go_on_past_the_shortlist_even_among_copies(tmp_path):
     count = 2 * search.SHORTLIST
     rows = on_sphere([(1, 1, 1)] * count + [(1, 0, 0)])
-    with open_database(tmp_path, vectors.TABLES).write() as transaction:
+    with Database(tmp_path, vectors.TABLES).write() as transaction:
         vectors.add(transaction, {number: {"default": row} for number, row in enumerate(rows)})
         numbers, distances = search.nearest(transaction, "default", rows[0], count + 5, None, 0)
     assert numbers.tolist() == list(range(1, count + 1))

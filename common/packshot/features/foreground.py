@@ -1,13 +1,24 @@
-"""Where the product probably is, before any evidence."""
+"""Where in a picture the product is."""
 
+import cv2
 import numpy as np
 
-from packshot.arrays import Floats
+from packshot.arrays import Array, Floats
 from packshot.features.reference import Reference
 from packshot.features.sift import values_at
 
+SHARED_SIDE = 32
+ONE_PARTNER = 32  # a shared map counts, for each place, the product's other images that agree there, in these steps
+_MIN_PARTNERS = 1.5  # two panels of a box may share a logo and nothing else
+_MIN_SHARE = 0.04  # of the picture
+_SPECK = 0.25  # of the largest part; a smaller one agreed by chance
 _SPREAD = 0.22  # of the Gaussian, as a share of the picture's side
 _FLOOR = 0.08  # a product in a corner still counts
+
+
+def ramp(values: Array, zero: float, one: float) -> Floats:
+    """A soft threshold: 0 at `zero` and beyond, 1 at `one` and beyond."""
+    return np.asarray(np.minimum(np.maximum((values - zero) * (1 / (one - zero)), 0), 1))
 
 
 def centrality(points: Floats, shape: tuple[int, ...]) -> Floats:
@@ -16,9 +27,24 @@ def centrality(points: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(_FLOOR + (1 - _FLOOR) * np.exp(offsets / (-2 * _SPREAD**2)), np.float32)
 
 
-def foreground(reference: Reference, points: Floats) -> Floats:
-    """0 to 1. A packshot is product up to its edges; a photo mostly in its salient middle."""
+def own_foreground(reference: Reference, points: Floats) -> Floats:
+    """0 to 1, from the image alone. A packshot is product up to its edges; a photo mostly in its salient middle."""
     if reference.bounded:
         return np.asarray(values_at(points, reference.mask, reference.shape) / np.float32(255))
     salient = values_at(points, reference.saliency, reference.shape) / np.float32(255)
     return np.asarray(centrality(points, reference.shape) * (0.5 + 0.5 * salient))
+
+
+def learnt_foreground(shared: bytes | None) -> Floats | None:
+    """A map from 0 to 1 over a square that holds the image at its top left, if its partners have shown enough."""
+    if shared is None:
+        return None
+    partners = np.frombuffer(shared, np.uint8).reshape(SHARED_SIDE, SHARED_SIDE).astype(np.float32)
+    most = float(partners.max())
+    if most < _MIN_PARTNERS * ONE_PARTNER:
+        return None
+    mask = cv2.morphologyEx(ramp(partners, 0.2 * most, 0.6 * most), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    _, parts, sizes, _ = cv2.connectedComponentsWithStats((mask > 0.2).astype(np.uint8))
+    large = sizes[:, cv2.CC_STAT_AREA] >= _SPECK * sizes[1:, cv2.CC_STAT_AREA].max()
+    mask = mask * (large[np.asarray(parts, np.intp)] & (parts > 0))
+    return np.asarray(mask, np.float32) if mask.sum() >= _MIN_SHARE * mask.size else None

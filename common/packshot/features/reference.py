@@ -1,7 +1,7 @@
 """All that is kept of a catalog image, apart from its original file."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -16,12 +16,14 @@ MASK_SIDE = 48
 
 @dataclass(frozen=True)
 class Reference:
-    features: Features  # in the coordinates of `pixels`
+    """Two are equal if they were made from the same pixels in the same way, which lets caches use them as keys."""
+
+    features: Features = field(compare=False)  # in the coordinates of `pixels`
     jpeg: bytes  # a small colour copy
     shape: tuple[int, int]  # its height and width
     box: tuple[float, float, float, float]  # the left, top, right and bottom of the original that it shows
-    mask: Bytes  # (MASK_SIDE, MASK_SIDE) over the copy: 255 where the product may be
-    saliency: Bytes  # likewise
+    mask: Bytes = field(compare=False)  # (MASK_SIDE, MASK_SIDE) over the copy: 255 where the product may be
+    saliency: Bytes = field(compare=False)  # likewise
     bounded: bool  # whether a region, alpha or backdrop said where the product ends
     recipe: str  # names the extraction settings
 

@@ -5,13 +5,13 @@ A posting also holds its keypoint's place, so that the index alone gives corresp
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from packshot.arrays import Array, Floats, Ints, kernel
 from packshot.features.colour import chroma_at
-from packshot.features.foreground import foreground
+from packshot.features.foreground import own_foreground
 from packshot.features.reference import Reference
 from packshot.features.sift import Features
 from packshot.vocabulary.vocabulary import Vocabulary
@@ -29,7 +29,6 @@ POSTING = np.dtype(
         ("foreground", "u1"),
     ]
 )
-POSTINGS_PER_IMAGE = 500
 _SIZE_STEPS = 24  # to an octave
 _COLOUR_STEPS = 50
 _MAX_DISTANCE = 34  # bits; unrelated features of one word differ in about 48
@@ -43,22 +42,46 @@ class Hits:
     features: Ints  # rows in the photo's features
     images: Ints
     likeness: Floats  # 0 to 1
-    points: Floats  # in the image, out of SPAN
-    sizes: Floats
-    angles: Floats
-    colours: Floats
-    stability: Floats
-    foreground: Floats
+    postings: Array
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, rows: Array | slice) -> "Hits":
-        return Hits(*(getattr(self, column.name)[rows] for column in fields(self)))
+    def __getitem__(self, rows: Array) -> "Hits":
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Hits(self.features[rows], self.images[rows], self.likeness[rows], self.postings.take(rows))
+
+    @property
+    def points(self) -> Floats:
+        """In the image, out of SPAN."""
+        return self._column("point", 1)
+
+    @property
+    def sizes(self) -> Floats:
+        return np.exp2(self._column("size", _SIZE_STEPS))
+
+    @property
+    def angles(self) -> Floats:
+        return self._column("angle", 256 / math.tau)
+
+    @property
+    def colours(self) -> Floats:
+        return self._column("colour", _COLOUR_STEPS)
+
+    @property
+    def stability(self) -> Floats:
+        return self._column("stability", 255)
+
+    @property
+    def foreground(self) -> Floats:
+        return self._column("foreground", 255)
+
+    def _column(self, name: str, steps: float) -> Floats:
+        return np.asarray(self.postings[name] * np.float32(1 / steps))
 
 
 def postings_of(reference: Reference, vocabulary: Vocabulary) -> tuple[Ints, Array]:
-    features = reference.features[:POSTINGS_PER_IMAGE]
+    features = reference.features
     words, signatures = _quantised(features, vocabulary, 1)
     scale = SPAN / max(reference.shape)
     postings = np.empty(len(features), POSTING)
@@ -68,7 +91,7 @@ def postings_of(reference: Reference, vocabulary: Vocabulary) -> tuple[Ints, Arr
     postings["size"] = np.clip(np.rint(np.log2(features.sizes * scale) * _SIZE_STEPS), 0, 255)
     postings["colour"] = np.clip(np.rint(chroma_at(features.points, reference.pixels) * _COLOUR_STEPS), -127, 127)
     postings["stability"] = np.rint(features.stability * 255)
-    postings["foreground"] = np.rint(foreground(reference, features.points) * 255)
+    postings["foreground"] = np.rint(own_foreground(reference, features.points) * 255)
     return words[:, 0], postings
 
 
@@ -81,18 +104,7 @@ def search(features: Features, vocabulary: Vocabulary, fetch: Callable[[Ints], A
     rows, distances = _nearest(signatures, starts, ends, postings["signature"].copy(), images)
     seen, _ = found = np.nonzero(rows >= 0)
     rows = rows[found]
-    hit = postings[rows]
-    return Hits(
-        features=seen,
-        images=images[rows],
-        likeness=(1 - distances[found].astype(np.float32) * (2 / BITS)),
-        points=hit["point"].astype(np.float32),
-        sizes=np.exp2(hit["size"] / np.float32(_SIZE_STEPS)),
-        angles=hit["angle"] * np.float32(math.tau / 256),
-        colours=hit["colour"] / np.float32(_COLOUR_STEPS),
-        stability=hit["stability"] / np.float32(255),
-        foreground=hit["foreground"] / np.float32(255),
-    )
+    return Hits(seen, images[rows], 1 - distances[found].astype(np.float32) * (2 / BITS), postings.take(rows))
 
 
 def _quantised(features: Features, vocabulary: Vocabulary, probes: int) -> tuple[Ints, Array]:

@@ -5,35 +5,47 @@ import numpy as np
 
 from packshot.arrays import Array, Floats
 
-_MAX_DEPTH_RATIO = 4.0  # between the furthest and the nearest corner
+_MAX_DEPTH_RATIO = 6.0  # between the furthest and the nearest corner
 _MAX_STRETCH = 5.0
-_MIN_AREA = 64.0  # pixels
+_MIN_AREA = 256.0  # pixels
 
 
 def projected(points: Array, homography: Array) -> Floats:
-    mapped = points @ homography[:, :2].T + homography[:, 2]
-    return np.asarray(mapped[..., :2] / mapped[..., 2:])
+    flat = points.reshape(-1, 1, 2)
+    mapped: Array = cv2.perspectiveTransform(flat, homography) if len(flat) else flat
+    return mapped.reshape(points.shape)
+
+
+def scaling(across: float, down: float, left: float = 0, top: float = 0) -> Floats:
+    """From the pixels of a resized part of an image to the image's own."""
+    return np.array([[across, 0, left + (across - 1) / 2], [0, down, top + (down - 1) / 2], [0, 0, 1]])
 
 
 def corners_of(left: float, top: float, right: float, bottom: float) -> Floats:
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64)
 
 
-def jacobian(homography: Array, point: Array) -> Floats:
-    """The 2x2 linear map that the homography comes to near a point."""
-    mapped = homography[:, :2] @ point + homography[:, 2]
-    return np.asarray((homography[:2, :2] - np.outer(mapped[:2] / mapped[2], homography[2, :2])) / mapped[2])
+def box_around(points: Array, margin: float | Array = 0) -> Floats:
+    return corners_of(*(points.min(axis=0) - margin), *(points.max(axis=0) + margin))
+
+
+def distortion(homography: Array, point: Array) -> tuple[float, float]:
+    """Near a point: the factor on areas, below 0 if mirrored; and the mean of the stretch and its inverse."""
+    (a, b, c), (d, e, f), (g, h, i) = homography.tolist()
+    x, y = point.tolist()
+    depth = (g * x + h * y + i) or 1e-9
+    u, v = (a * x + b * y + c) / depth, (d * x + e * y + f) / depth
+    a, b, d, e = a - u * g, b - u * h, d - v * g, e - v * h
+    return (a * e - b * d) / depth**2, (a * a + b * b + d * d + e * e) / (2 * abs(a * e - b * d) + 1e-12)
 
 
 def is_plausible(homography: Array, corners: Floats) -> bool:
     """Whether a camera could see this box so: all in front of it, unmirrored, and not squashed flat."""
-    depths = corners @ homography[2, :2] + homography[2, 2]
-    if not 0 < depths.max() <= _MAX_DEPTH_RATIO * depths.min():
+    depths = (corners @ homography[2, :2] + homography[2, 2]).tolist()
+    if not 0 < max(depths) <= _MAX_DEPTH_RATIO * min(depths):
         return False
-    linear = jacobian(homography, corners.mean(axis=0))
-    gain = linear[0, 0] * linear[1, 1] - linear[0, 1] * linear[1, 0]
-    unstretched = (linear**2).sum() <= (_MAX_STRETCH + 1 / _MAX_STRETCH) * gain
-    return bool(unstretched and gain * area_of(corners) >= _MIN_AREA)
+    gain, stretch = distortion(homography, (corners[0] + corners[2]) / 2)
+    return stretch <= (_MAX_STRETCH + 1 / _MAX_STRETCH) / 2 and gain * area_of(corners) >= _MIN_AREA
 
 
 def area_of(outline: Array) -> float:
@@ -41,6 +53,5 @@ def area_of(outline: Array) -> float:
 
 
 def shared_area(first: Array, second: Array) -> float:
-    """As a share of the smaller of two convex outlines."""
-    common, _ = cv2.intersectConvexConvex(first.astype(np.float32), second.astype(np.float32))
-    return common / max(min(area_of(first), area_of(second)), 1e-9)
+    """Of two convex outlines."""
+    return cv2.intersectConvexConvex(first.astype(np.float32), second.astype(np.float32))[0]

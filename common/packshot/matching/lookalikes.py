@@ -17,9 +17,7 @@ _MAX_NAMED = 5
 def lookalikes(snapshot: Snapshot, outcome: Outcome) -> dict[str, str]:
     """For a change that stored an image, a warning for each other product that it may be taken for."""
     descriptors = snapshot.descriptors
-    if outcome.result not in ("added", "replaced") or outcome.image_id is None:
-        return {}
-    record = descriptors.image_record(outcome.product_id, outcome.image_id)
+    record = descriptors.image_record(*outcome.new_image) if outcome.new_image else None
     reference = descriptors.reference(record.number) if record else None
     if record is None or reference is None:
         return {}
@@ -49,6 +47,5 @@ def _sharing_detail(snapshot: Snapshot, number: int, reference: Reference) -> li
     if not len(hits):
         return []
     hits = hits[np.lexsort((-hits.likeness, hits.images))]
-    poses = fit_poses(hits, np.ones(len(hits)), features)
-    best_first = np.argsort(-poses.support)
-    return [(int(poses.images[i]), poses.support[i] / len(features)) for i in best_first if poses.support[i] >= needed]
+    poses, _ = fit_poses(hits, np.ones(len(hits)), features)
+    return [(pose.number, pose.support / len(features)) for pose in poses if pose.support >= needed]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from packshot.arrays import Array, Flags, Floats, Ints, kernel
+from packshot.arrays import Array, Flags, Floats, kernel
 from packshot.features.sift import Features
-from packshot.index.signatures import Hits
+from packshot.index.signatures import SPAN, Hits
 
 _SEEDS = 14
 _SLACK = (0.5, 0.25, 0.12)  # the error allowed in each round, as a share of the distance from the pose's middle
@@ -22,21 +22,40 @@ _MAX_STRETCH = 3.5
 
 
 @dataclass(frozen=True, slots=True)
-class Poses:
-    """The best pose of each image."""
+class Pose:
+    """The best placing of one image in the photo."""
 
-    images: Ints
-    affines: Floats  # (n, 2, 3) from the image, measured as its postings are, to the photo
-    support: Floats  # the weight of the hits that agree
-    agreeing: Flags  # for each hit; no keypoint of an image has two
+    number: int
+    hits: slice  # all of the image's
+    affine: Floats  # (2, 3) from the image, measured as its postings are, to the photo
+    support: float  # the weight of the hits that agree
+    points: Floats  # their places in the image
+    seen_at: Floats  # and in the photo
+
+    def on(self, shape: tuple[int, int]) -> tuple[Floats, Floats]:
+        """As a homography from a reference of this shape, and the agreeing points in that reference."""
+        scale = SPAN / max(shape)
+        return np.vstack([self.affine * (scale, scale, 1), (0, 0, 1)]), self.points.astype(np.float64) / scale
 
 
-def fit_poses(hits: Hits, weights: Floats, features: Features) -> Poses:
-    """`hits` must be sorted by image and, within an image, best first."""
-    images, starts = np.unique(hits.images, return_index=True)
+def fit_poses(hits: Hits, weights: Floats, features: Features) -> tuple[list[Pose], Flags]:
+    """Each image's pose, best first, and which hits agree with theirs, one to one.
+
+    `hits` must be sorted by image and, within an image, best first.
+    """
+    bounds = np.flatnonzero(np.diff(hits.images, prepend=-1, append=-2)) if len(hits) else np.zeros(1, np.int64)
     theirs = _frames(hits.points, hits.sizes, hits.angles)
     ours = _frames(features.points, features.sizes, features.angles)[hits.features]
-    return Poses(images, *_fit_each(theirs, ours, weights.astype(np.float32), np.append(starts, len(hits))))
+    affines, support, agreeing = _fit_each(theirs, ours, weights.astype(np.float32), bounds)
+    points, seen_at = theirs[agreeing, :2], ours[agreeing, :2]
+    starts, kept = bounds.tolist(), np.append(0, np.cumsum(agreeing))[bounds].tolist()
+    poses = []
+    for i in np.argsort(-support)[: np.count_nonzero(support)].tolist():
+        rows, inliers = slice(starts[i], starts[i + 1]), slice(kept[i], kept[i + 1])
+        poses.append(
+            Pose(int(hits.images[rows.start]), rows, affines[i], support[i], points[inliers], seen_at[inliers])
+        )
+    return poses, agreeing
 
 
 def _frames(points: Floats, sizes: Floats, angles: Floats) -> Floats:

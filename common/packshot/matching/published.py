@@ -1,13 +1,17 @@
 """The paper's decision: the ten nearest histograms, reranked by their RANSAC inliers."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
+from packshot import ingest
 from packshot.arrays import Floats, Ints
 from packshot.features.reference import Reference
 from packshot.features.sift import Features, unit_vectors
 from packshot.index import histograms
-from packshot.matching.geometry import corners_of, is_plausible, projected
+from packshot.matching.geometry import box_around, corners_of, is_plausible, projected
+from packshot.matching.photo import Photo
 from packshot.matching.verdict import Sighting, Verdict
 from packshot.store.snapshot import Snapshot
 
@@ -19,7 +23,14 @@ _MIN_PAIRS = 5
 _EVEN_INLIERS, _STEEPNESS = 15, 8
 
 
-def verdicts(snapshot: Snapshot, features: Features, allowed: Ints | None) -> list[Verdict]:
+def verdicts(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Verdict]:
+    settings = snapshot.index.settings  # a photo is weighted just as a reference is
+    weighted = ingest.weigh_by_saliency(ingest.extract(photo.pixels, None, settings.extraction), settings)
+    points = (weighted.in_original(weighted.features.points) - 0.5).astype(np.float32)
+    return ranked(snapshot, replace(weighted.features, points=points), allowed)
+
+
+def ranked(snapshot: Snapshot, features: Features, allowed: Ints | None) -> list[Verdict]:
     distances = histograms.distances(features, snapshot.index.vocabulary, snapshot.postings_within(allowed))
     nearest = np.argsort(distances, kind="stable")[:SHORTLIST]
     distinct = features[~features.repeats]  # a repeat would fail the ratio test against its own twin
@@ -28,34 +39,33 @@ def verdicts(snapshot: Snapshot, features: Features, allowed: Ints | None) -> li
     for number in nearest[distances[nearest] < 2].tolist():
         owner, reference = snapshot.descriptors.owner(number), snapshot.descriptors.reference(number)
         if owner and reference:
-            sighting = _verified(number, owner[1], reference, distinct.points, vectors)
+            sighting = _verified(number, reference, distinct.points, vectors)
             best[owner[0]] = max(best.get(owner[0]), sighting, key=_inliers)
     odds = {product: (_inliers(sighting) / _EVEN_INLIERS) ** _STEEPNESS for product, sighting in best.items()}
-    ranked = sorted(best, key=lambda product: -odds[product])
-    return [Verdict(product, odds[product] / (1 + sum(odds.values())), best[product]) for product in ranked]
+    order = sorted(best, key=lambda product: -odds[product])
+    return [Verdict(product, odds[product] / (1 + sum(odds.values())), best[product]) for product in order]
 
 
 def _inliers(sighting: Sighting | None) -> int:
-    return 0 if sighting is None else len(sighting.keypoints)
+    return 0 if sighting is None else len(sighting.points)
 
 
-def _verified(number: int, image_id: str, reference: Reference, points: Floats, vectors: Floats) -> Sighting | None:
+def _verified(number: int, reference: Reference, points: Floats, vectors: Floats) -> Sighting | None:
     distinct = np.flatnonzero(~reference.features.repeats)
     ours, theirs = _pairs(vectors, unit_vectors(reference.features.descriptors[distinct], root=False))
     if len(ours) < _MIN_PAIRS:
         return None
-    keypoints = distinct[theirs]
-    source = reference.features.points[keypoints]
+    source = reference.features.points[distinct[theirs]]
     homography, agree = cv2.findHomography(source, points[ours], cv2.USAC_DEFAULT, _REPROJECTION_ERROR, maxIters=1000)
     if homography is None:
         return None
     inliers = agree.ravel() > 0
     whole = corners_of(0, 0, *reference.shape[::-1]) - 0.5
-    matched = corners_of(*source[inliers].min(axis=0), *source[inliers].max(axis=0))
+    matched = box_around(source[inliers])
     box = next((box for box in (whole, matched) if is_plausible(homography, box)), None)
     if box is None:
         return None
-    return Sighting(number, image_id, projected(box, homography), keypoints[inliers], points[ours][inliers])
+    return Sighting(number, projected(box, homography), source[inliers], points[ours][inliers])
 
 
 def _pairs(ours: Floats, theirs: Floats) -> tuple[Ints, Ints]:

@@ -1,90 +1,108 @@
 """From the index's hits to a few products, each with the poses of its best images."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from packshot.arrays import Floats, Ints
 from packshot.features.colour import chroma_at
-from packshot.features.foreground import centrality
+from packshot.features.foreground import SHARED_SIDE, centrality, learnt_foreground
 from packshot.features.sift import Features
 from packshot.index import signatures
-from packshot.index.signatures import Hits
+from packshot.index.signatures import SPAN, Hits
 from packshot.matching.photo import Photo
-from packshot.matching.poses import fit_poses
+from packshot.matching.poses import Pose, fit_poses
 from packshot.store.snapshot import Snapshot
 
-PROBES = 3
-IMAGES = 48
-P = {"power": 3.0, "colour": 0.45, "cfloor": 0.2, "stab": 0.5, "burst": 0.5, "fg": 1.0, "cen": 1.0, "share": 1.0}
-
-
-@dataclass(frozen=True, slots=True)
-class Pose:
-    number: int
-    image_id: str
-    affine: Floats  # (2, 3) from the image, measured as its postings are, to the photo
-    support: float
-    points: Floats  # of the agreeing keypoints in the image
+_PROBES = 3
+_VOTED_IMAGES = 96  # these have their learnt foreground looked up
+_POSED_IMAGES = 32  # and these get a pose
+_LIKENESS_POWER = 2.5
+_COLOUR_SPREAD = 0.38  # in chroma; wide, as the lighting is not known yet
+_OTHER_COLOUR = 0.1  # what a hit in a quite different colour is still worth
+_OUTSIDE = 0.3  # of its own foreground weight, for a keypoint outside the learnt foreground
 
 
 @dataclass(frozen=True, slots=True)
 class Contender:
     product_id: str
     poses: list[Pose]  # best first
-    votes: float  # the photo's features that any of its images has, whatever their place
-    pooled: float  # those that agree with the pose of any of its images
-    own: float  # its part of those, where other products' poses explain them too
+    pooled: float  # the weight of the photo's features that agree with the pose of any of its images
+    own: float  # its part of that, where other products' poses explain those features too
+    votes: float  # the same for all hits, whether or not they agree with a pose
+
+    @property
+    def promise(self) -> float:
+        return self.pooled + self.own
 
 
 def shortlist(snapshot: Snapshot, photo: Photo, features: Features, allowed: Ints | None) -> list[Contender]:
     """Most promising first."""
-    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings_within(allowed), PROBES)
-    strength = hit_strength(hits, photo, features)
-    weights = (
-        strength * centrality(features.points, photo.shape)[hits.features] ** P["cen"] * hits.foreground ** P["fg"]
-    )
-    rows = hits_of_best_images(hits, strength, weights, IMAGES)
-    hits, weights = hits[rows], weights[rows]
-    poses = fit_poses(hits, weights, features)
+    central = centrality(features.points, photo.shape)
+    hits, weights = weighted_hits(snapshot, photo, features, allowed, central, _POSED_IMAGES)
+    poses, agreeing = fit_poses(hits, weights, features)
     products: dict[str, list[Pose]] = {}
-    product_of = np.full(len(poses.images), len(poses.images))
-    places = np.searchsorted(poses.images, hits.images)
-    for place in np.argsort(-poses.support).tolist():
-        number = int(poses.images[place])
-        if owner := snapshot.descriptors.owner(number):
-            points = hits.points[(places == place) & poses.agreeing]
-            pose = Pose(number, owner[1], poses.affines[place], float(poses.support[place]), points)
+    for pose in poses:
+        if owner := snapshot.descriptors.owner(pose.number):
             products.setdefault(owner[0], []).append(pose)
-            product_of[place] = list(products).index(owner[0])
-    # Each feature counts once for a product, however many of the product's images have it.
-    votes, pooled = np.zeros((2, len(poses.images) + 1, len(features)), np.float32)
-    np.maximum.at(votes, (product_of[places], hits.features), weights)
-    np.maximum.at(pooled, (product_of[places], hits.features), weights * poses.agreeing)
-    votes, pooled = votes[: len(products)], pooled[: len(products)]
-    own = (pooled * (pooled / np.maximum(pooled.sum(axis=0), 1e-9)) ** P["share"]).sum(axis=1)
-    votes = votes * (votes / np.maximum(votes.sum(axis=0), 1e-9)) ** P["share"]
-    columns = zip(products.items(), votes.sum(axis=1).tolist(), pooled.sum(axis=1).tolist(), own.tolist(), strict=True)
-    contenders = [Contender(*product, *scores) for product, *scores in columns]
-    return sorted(contenders, key=lambda contender: -(contender.pooled + contender.own))
+    if not products:
+        return []
+    # A feature counts once for a product, however many of its images have it, and less if other products have it too.
+    votes, pooled = np.zeros((2, len(products), len(features)), np.float32)
+    for row, posed in enumerate(products.values()):
+        for pose in posed:
+            seen, weight = hits.features[pose.hits], weights[pose.hits]
+            votes[row, seen] = np.maximum(votes[row, seen], weight)
+            pooled[row, seen] = np.maximum(pooled[row, seen], weight * agreeing[pose.hits])
+    own, votes_owned = ((each**2 / (each.sum(axis=0) + 1e-9)).sum(axis=1).tolist() for each in (pooled, votes))
+    columns = zip(products.items(), pooled.sum(axis=1).tolist(), own, votes_owned, strict=True)
+    return sorted((Contender(*product, *scores) for product, *scores in columns), key=lambda each: -each.promise)
 
 
-def hit_strength(hits: Hits, photo: Photo, features: Features) -> Floats:
-    """How likely each hit is to be the same piece of print."""
+def weighted_hits(
+    snapshot: Snapshot, photo: Photo, features: Features, allowed: Ints | None, interest: Floats, images: int
+) -> tuple[Hits, Floats]:
+    """The hits on the images with most votes, sorted by image and then best first. `interest` weighs each feature."""
+    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings_within(allowed), _PROBES)
     apart = chroma_at(features.points, photo.pixels)[hits.features] - hits.colours
-    alike = P["cfloor"] + (1 - P["cfloor"]) * np.exp(
-        -((apart[:, 0] * 1.5) ** 2 + apart[:, 1] ** 2) / (2 * P["colour"] ** 2)
-    )
-    return np.asarray(hits.likeness ** P["power"] * alike * hits.stability ** P["stab"])
-
-
-def hits_of_best_images(hits: Hits, strength: Floats, weights: Floats, count: int) -> Ints:
-    """The rows of the hits on the images with most votes, sorted by image and then best first."""
+    alike = np.exp((apart[:, 0] ** 2 + apart[:, 1] ** 2) / np.float32(-2 * _COLOUR_SPREAD**2))
+    strength = hits.likeness**_LIKENESS_POWER * (_OTHER_COLOUR + alike) * np.sqrt(hits.stability)
     # Burst damping: a feature that many images have says little about any of them.
-    damped = weights * (strength / np.bincount(hits.features, strength)[hits.features]) ** P["burst"]
-    _, places = np.unique(hits.images, return_inverse=True)
-    votes = np.bincount(places, damped)
-    chosen = np.zeros(len(votes), bool)
-    chosen[np.argsort(-votes)[:count]] = True
-    rows = np.flatnonzero(chosen[places])
-    return rows[np.lexsort((-damped[rows], places[rows]))]
+    rarity = np.sqrt(strength / np.bincount(hits.features, strength)[hits.features])
+    strength *= interest[hits.features]
+    rows = _of_best_images(hits.images, strength * rarity * hits.foreground, max(images, _VOTED_IMAGES))
+    hits, rarity = hits[rows], rarity[rows]
+    weights = strength[rows] * _foreground(snapshot, hits)
+    rows = _of_best_images(hits.images, weights * rarity, images)
+    rows = rows[np.argsort(hits.images[rows] - 0.5 * (weights * rarity)[rows])]  # weights are below 2
+    return hits[rows], weights[rows]
+
+
+def _of_best_images(images: Ints, votes: Floats, count: int) -> Ints:
+    numbers, places = np.unique(images, return_inverse=True)
+    chosen = np.zeros(len(numbers), bool)
+    chosen[np.argsort(-np.bincount(places, votes))[:count]] = True
+    return np.flatnonzero(chosen[places])
+
+
+def _foreground(snapshot: Snapshot, hits: Hits) -> Floats:
+    """What each hit's keypoint is worth, given what its product's images share."""
+    numbers, places = np.unique(hits.images, return_inverse=True)
+    masks = [_grown(snapshot.descriptors.foreground(number)) for number in numbers.tolist()]
+    if all(mask is _UNKNOWN for mask in masks):
+        return hits.foreground + np.float32(1e-3)
+    x, y = (hits.points * (SHARED_SIDE / (SPAN + 1))).astype(np.intp).T
+    learnt = np.array(masks)[places, y, x]
+    return np.where(learnt < 0, hits.foreground, (1 - _OUTSIDE) * learnt + _OUTSIDE * hits.foreground) + 1e-3
+
+
+_UNKNOWN = np.full((SHARED_SIDE, SHARED_SIDE), -1, np.float32)
+
+
+@lru_cache(maxsize=4096)
+def _grown(shared: bytes | None) -> Floats:
+    """With a margin, for the keypoints on the product's edge."""
+    mask = learnt_foreground(shared)
+    return _UNKNOWN if mask is None else np.asarray(cv2.dilate(mask, np.ones((3, 3))))

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-from packshot.arrays import Floats, Ints
+from packshot.arrays import Floats
+
+MATCH_CONFIDENCE = 0.75
+AMBIGUOUS_CONFIDENCE = 0.85  # that the photo shows one of the candidates, when no one of them is a match
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,10 +13,9 @@ class Sighting:
     """One catalog image, placed in the photo."""
 
     number: int
-    image_id: str
     outline: Floats  # (4, 2) in the photo
-    keypoints: Ints  # the rows of the image's features that were matched
-    seen_at: Floats  # and where, in the photo
+    points: Floats  # of the matched keypoints, in the reference
+    seen_at: Floats  # and in the photo
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +23,7 @@ class Verdict:
     product_id: str
     confidence: float
     sighting: Sighting | None
+
+    @property
+    def accepted(self) -> bool:
+        return self.confidence >= MATCH_CONFIDENCE and self.sighting is not None

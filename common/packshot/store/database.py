@@ -150,10 +150,6 @@ class Database:
             raise StoreError(f"cannot use the store at {folder}: {error}") from error
 
 
-def open_database(path: Path, tables: Tables) -> Database:
-    return Database(path, tables)
-
-
 def _join(folder: Path) -> tuple[int, int]:
     with disk_errors(f"open the store at {folder}"):
         least = _noted_length(folder)

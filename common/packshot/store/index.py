@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from packshot.arrays import Array, Ints
-from packshot.errors import StoreError
 from packshot.features.compact import PREFIX, Codebooks
 from packshot.features.reference import Reference
 from packshot.index import histograms, signatures
 from packshot.settings import Settings
 from packshot.store import vectors
 from packshot.store.codec import decode_array, encode_array, number_key
-from packshot.store.database import Transaction, open_database
+from packshot.store.database import Database, Transaction
 from packshot.store.descriptors import Descriptors
 from packshot.vocabulary.vocabulary import Vocabulary
 
@@ -33,10 +32,8 @@ _CODEBOOKS = PREFIX.encode()
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise StoreError(f"the index at {folder} is missing; `packshot train` builds it again")
         self.generation = int(folder.name)
-        self.database = open_database(folder, TABLES)
+        self.database = Database(folder, TABLES)
         self._codebooks: Codebooks | None = None
 
     @cached_property

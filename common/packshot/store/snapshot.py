@@ -30,6 +30,6 @@ class Snapshot:
 
         def fetch(words: Ints) -> Array:
             postings = self.postings(words)
-            return postings if allowed is None else postings[np.isin(postings["image"], allowed)]
+            return postings if allowed is None else postings.compress(np.isin(postings["image"], allowed))
 
         return fetch

@@ -11,6 +11,7 @@ from packshot.changes import Change
 from packshot.errors import NotFound, StoreError
 from packshot.features.reference import Reference
 from packshot.matching.lookalikes import lookalikes
+from packshot.matching.shared import shared_maps
 from packshot.products import LabelFilter, Product, Region, checked_id
 from packshot.results import Info, Outcome
 from packshot.settings import Settings
@@ -25,6 +26,7 @@ from packshot.store.originals import Originals
 from packshot.store.pair import Pair
 from packshot.store.snapshot import Snapshot
 from packshot.store.writer import Writer
+from packshot.threads import one_thread
 
 
 class Store:
@@ -156,6 +158,7 @@ class Store:
         """Delete the originals that are due. Writes do so by themselves, unless the storage is out of reach."""
         self.keeper.free()
 
+    @one_thread()
     def apply(self, changes: Sequence[Change]) -> list[Outcome]:
         """Commit all of the changes or none. They are searchable when this returns."""
         self.refuse_replica()
@@ -165,7 +168,7 @@ class Store:
                 writer = Writer(transaction)
                 outcomes = [writer.apply(change) for change in changes]
             self.pair.catch_up()
-            outcomes = self._with_warnings(outcomes)
+            outcomes = self._compare_with_the_catalog(outcomes)
             self.pair.tidy()
         self.free_originals()
         return outcomes
@@ -181,10 +184,6 @@ class Store:
     def building(self) -> AbstractContextManager[Index]:
         return self.pair.building()
 
-    def new_generation(self) -> Index:
-        with self.building() as index:
-            return index
-
     def activate(self, generation: int) -> None:
         self.pair.activate(generation)
 
@@ -193,11 +192,15 @@ class Store:
             if descriptors.is_replica:
                 raise StoreError(f"the store at {self.path} is a replica; use the writer's store for this")
 
-    def _with_warnings(self, outcomes: list[Outcome]) -> list[Outcome]:
+    def _compare_with_the_catalog(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """Search for each new image: among other products it finds warnings, and among its own, its foreground."""
         with self.snapshot() as snapshot:
             found = [(outcome, lookalikes(snapshot, outcome)) for outcome in outcomes]
-        if any(others for _, others in found):
+            foregrounds = shared_maps(snapshot, outcomes)
+        if foregrounds or any(others for _, others in found):
             with self.database.write() as transaction:
+                for product_id, maps in foregrounds.items():
+                    Writer(transaction).note_foregrounds(product_id, maps)
                 for outcome, others in found:
                     if others and outcome.image_id:
                         Writer(transaction).note_confusable(outcome.product_id, outcome.image_id, list(others))

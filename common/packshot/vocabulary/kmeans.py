@@ -11,8 +11,8 @@ from packshot.features.sift import unit_vectors
 from packshot.settings import TreeShape
 from packshot.vocabulary.tree import Projection, Tree
 
-MAX_WORDS = 2**20
-SAMPLES_PER_WORD = 16
+MAX_WORDS = 2**18
+SAMPLES_PER_WORD = 10
 _SAMPLES_PER_CENTRE = 100  # more than this hardly moves a node's centres
 _SAMPLES_FOR_AXES = 20_000
 

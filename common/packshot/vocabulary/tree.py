@@ -53,7 +53,7 @@ def _descend(vectors: Array, centres: Array, children: Array, width: int) -> Arr
     words = np.empty((len(vectors), width), np.int32)
     beam, distances = np.empty(width, np.int32), np.empty(width, np.int32)
     for row in range(len(vectors)):
-        vector, best = vectors[row], words[row]
+        best = words[row]
         best[:] = -1
         best[0] = 0
         deeper = True
@@ -70,7 +70,7 @@ def _descend(vectors: Array, centres: Array, children: Array, width: int) -> Arr
                 else:
                     deeper = True
                 for child in range(first, last):
-                    distance = _squared_distance(vector, centres[child])
+                    distance = _squared_distance(vectors, np.uint64(row), centres, np.uint64(child))
                     place = width
                     while place > 0 and distance < distances[place - 1]:
                         place -= 1
@@ -82,9 +82,9 @@ def _descend(vectors: Array, centres: Array, children: Array, width: int) -> Arr
 
 
 @kernel
-def _squared_distance(first: Array, second: Array) -> np.int32:
+def _squared_distance(vectors: Array, row: np.uint64, centres: Array, node: np.uint64) -> np.int32:
     total = np.int32(0)
-    for axis in range(len(first)):
-        difference = np.int32(np.int16(first[axis]) - np.int16(second[axis]))
+    for axis in range(vectors.shape[1]):
+        difference = np.int32(np.int16(vectors[row, axis]) - np.int16(centres[node, axis]))
         total = np.int32(total + np.int32(difference * difference))  # the casts keep it in 32-bit vector lanes
     return total

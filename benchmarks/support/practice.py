@@ -1,0 +1,179 @@
+"""The photos that the confidence model is fitted on. None of them is ever used to score recognition."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance
+
+from benchmarks.support.workspace import Workspace, stock
+from packshot.synthetic import jpeg, packages, photograph
+
+_POSTERS, _RECOLOURED, _FAMILIES = 250, 60, 45
+_SAME_VISIT = 0.6  # of a product's photos, those with the most alike surroundings
+SIBLING_WEIGHT = 0.125  # of a photo whose product is left out, against one whose product is there
+
+
+@dataclass(frozen=True)
+class Case:
+    photo: Path
+    truth: frozenset[str]  # empty if the catalog lacks the product
+    hidden: frozenset[tuple[str, str | None]] = frozenset()  # products or images taken out of the catalog for it
+    weight: float = 1
+    group: str = ""  # cases of one group stay on one side of a cross-validation
+
+
+def practice_sets(workspace: Workspace) -> dict[str, tuple[Path, list[Case]]]:
+    """Each set's store and cases."""
+    shop_photos = sorted((workspace.data / "grocery/catalog").glob("*/*"))
+    scenery = [Case(path, frozenset(), group=path.parent.name) for path in sorted(workspace.data.glob("corel/*/*"))]
+    drawn = workspace.built("practice", lambda folder: _draw(workspace.data, folder))
+    drawn_store = workspace.store("practice", lambda catalog: stock(catalog, [drawn / "catalog"]))
+    firsts = [next(group) for _, group in groupby(shop_photos, key=lambda path: path.parent.name)]
+    one_photo_store = workspace.store("one-photo", lambda catalog: [catalog.add(p.parent.name, p) for p in firsts])
+    return {
+        "packshots": (workspace.set_store("grocery-packshots"), _cases(shop_photos) + scenery[::12]),
+        "photos": (workspace.set_store("grocery-catalog"), [*_from_other_visits(shop_photos), *scenery[4::12]]),
+        "one photo": (one_photo_store, _cases([path for path in shop_photos if path not in firsts][::3])),
+        "drawn": (drawn_store, _drawn_cases(drawn) + scenery[8::12]),
+    }
+
+
+def _cases(photos: list[Path]) -> list[Case]:
+    known = [Case(path, frozenset([path.parent.name]), group=path.parent.name) for path in photos]
+    return known + [_left_out(case) for case in known[::2]]
+
+
+def _left_out(case: Case) -> Case:
+    hidden = case.hidden | {(product_id, None) for product_id in case.truth}
+    return Case(case.photo, frozenset(), hidden, 2 * SIBLING_WEIGHT, case.group)
+
+
+def _from_other_visits(photos: list[Path]) -> Iterator[Case]:
+    """Each photo against the rest, less those taken beside it, which would give it away by their shelf and light."""
+    rng = random.Random(0)
+    for product_id, group in groupby(photos, key=lambda path: path.parent.name):
+        own = list(group)
+        surroundings = np.array([_surroundings(path) for path in own])
+        for place, (path, likeness) in enumerate(zip(own, surroundings @ surroundings.T, strict=True)):
+            hidden = [own[other] for other in np.argsort(-likeness)[: round(_SAME_VISIT * len(own))]]
+            hidden += [other for other in photos if other.parent != path.parent and rng.random() < _SAME_VISIT]
+            images = frozenset((other.parent.name, other.stem) for other in [path, *hidden])
+            case = Case(path, frozenset([product_id]), images, group=product_id)
+            yield from [case, _left_out(case)] if place % 2 else [case]
+
+
+def _surroundings(path: Path) -> np.ndarray:
+    small = cv2.cvtColor(cv2.resize(cv2.imread(str(path)), (64, 64), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2Lab)
+    around = np.ones((64, 64), np.uint8)
+    around[10:, 14:50] = around[32:, :32] = 0  # the pack, and the hand that holds it
+    counts = cv2.calcHist([small], [0, 1, 2], around, [4, 32, 32], [0, 256] * 3).ravel()
+    return np.sqrt(counts / counts.sum())
+
+
+def _drawn_cases(folder: Path) -> list[Case]:
+    products, rng, cases = sorted(path.name for path in (folder / "catalog").iterdir()), random.Random(1), []
+    for path in sorted(folder.glob("photos/*/*")):
+        product_id = path.parent.name
+        family = product_id.split("+")[0]
+        truth = frozenset({product_id, f"{product_id}+twin"} & set(products))
+        # Some catalogs are tiny, and some have no sibling of the product.
+        kept = rng.sample(products, rng.choice([0, 1, 4, 20])) if rng.random() < 0.25 else products
+        if rng.random() < 0.25:
+            kept = [other for other in kept if other.split("+")[0] != family]
+        hidden = frozenset((other, None) for other in set(products) - set(kept) - truth)
+        cases.append(Case(path, truth, hidden, group=family))
+    return cases + [_left_out(case) for case in cases[::2]]
+
+
+def _draw(data: Path, folder: Path) -> None:
+    """Film posters, and drawn packs in families of three; and two rough photos of each."""
+    rng = random.Random(2)
+    posters = rng.sample(sorted((data / "distractors").iterdir()), _POSTERS)
+    pictures = {path.stem: Image.open(path).convert("RGB") for path in posters}
+    pictures |= {f"{name}+colour": _recoloured(pictures[name], rng) for name in list(pictures)[:_RECOLOURED]}
+    for pack in packages(_FAMILIES, seed=9000):
+        family = {"": pack, "+word": pack.with_other_word(), "+colour": pack.with_other_colour()}
+        pictures |= {pack.product_id + suffix: member.draw() for suffix, member in family.items()}
+    tables = sorted(data.glob("corel/*/*"))
+    for number, (product_id, picture) in enumerate(pictures.items()):
+        reference = picture if rng.random() < 0.65 else _on_white(picture)
+        for name in [product_id, f"{product_id}+twin"] if number % 14 == 0 else [product_id]:
+            _save(folder / "catalog" / name / "front.jpg", jpeg(reference))
+        for shot in range(2):
+            printed = _as_printed(picture, rng, worn=product_id.startswith("poster"))
+            table = Image.open(rng.choice(tables)).convert("RGB") if rng.random() < 0.4 else None
+            photo = photograph(printed, 2 * number + shot, background=table, **_conditions(rng))
+            _save(folder / "photos" / product_id / f"{shot}.jpg", photo.jpeg())
+
+
+def _recoloured(picture: Image.Image, rng: random.Random) -> Image.Image:
+    """A sibling with the same emblem on a ground of another colour. The picture itself gets such a ground too."""
+    width, height = picture.size
+    ground, hue, inset = Image.new("L", picture.size, 235), rng.randrange(256), rng.uniform(0.03, 0.2)
+    ImageDraw.Draw(ground).ellipse((inset * width, 0.15 * height, (1 - inset) * width, 0.8 * height), 0)
+    sibling = picture.copy()
+    for pack, turn in ((picture, 0), (sibling, rng.randrange(30, 226))):
+        pack.paste(Image.new("HSV", pack.size, ((hue + turn) % 256, 210, 220)).convert("RGB"), mask=ground)
+    return sibling
+
+
+def _on_white(picture: Image.Image) -> Image.Image:
+    page = Image.new("RGB", (round(picture.width * 1.5), round(picture.height * 1.1)), "white")
+    page.paste(picture, (picture.width // 4, picture.height // 20))
+    return page
+
+
+def _as_printed(picture: Image.Image, rng: random.Random, worn: bool) -> Image.Image:
+    """Ink is not the screen's colour, and a copy in someone's hand has its stickers and banners."""
+    hue, saturation, value = picture.convert("HSV").split()
+    turn, gamma = round(rng.gauss(0, 4 if worn else 2)), rng.lognormvariate(0, 0.25)
+    channels = hue.point(lambda h: (h + turn) % 256), saturation, value.point(lambda v: 255 * (v / 255) ** gamma)
+    printed = ImageEnhance.Color(Image.merge("HSV", channels).convert("RGB")).enhance(rng.uniform(0.45, 1.25))
+    width, height = printed.size
+    boxes = []
+    if rng.random() < 0.35:  # a promotion: the artwork moves to make room for a banner or two
+        shift = round(rng.uniform(-0.1, 0.1) * height)
+        printed.paste(printed.copy(), (0, shift))
+        edges = (0, 0, width, rng.uniform(0.1, 0.18) * height), (0, rng.uniform(0.76, 0.9) * height, width, height)
+        boxes += rng.sample(edges, rng.choice([1, 2]))
+    if worn and rng.random() < 0.2:
+        x, y = rng.uniform(0, 0.7) * width, rng.uniform(0, 0.85) * height
+        boxes.append((x, y, x + 0.3 * width, y + 0.14 * height))
+    draw = ImageDraw.Draw(printed)
+    for box in boxes:
+        draw.rectangle(box, tuple(rng.randrange(256) for _ in range(3)))
+        offer = f"NOW {rng.randrange(100)}.99" + " and win a prize" * (box[0] == 0)
+        draw.text((box[0] + 4, box[1] + 4), offer, rng.choice(["black", "white"]), font_size=width // 12)
+    return printed
+
+
+def _conditions(rng: random.Random) -> dict:
+    framing, warmth = rng.random(), rng.gauss(0.05, 0.12)
+    conditions = {
+        "scale": rng.uniform(0.55, 1.05),
+        "tilt": rng.uniform(-50, 50),
+        "rotation": rng.gauss(0, 18) + 90 * (rng.random() < 0.2),
+        "curve": rng.uniform(40, 130) * (rng.random() < 0.12),
+        "hand": rng.random() < 0.3,
+        "glare": rng.uniform(0.3, 1) * (rng.random() < 0.4),
+        "brightness": rng.uniform(0.45, 1.35),
+        "contrast": rng.uniform(0.5, 1.15),
+        "cast": (1 + warmth, 1 + rng.gauss(0, 0.04), 1 - 1.4 * warmth),
+        "blur": rng.uniform(0.3, 2),
+    }
+    if framing < 0.18:
+        conditions |= {"scale": rng.uniform(0.25, 0.5), "position": (rng.random(), rng.random())}
+    elif framing < 0.38:  # a pack cut out of a photo of a shelf
+        height = round(80 * 5 ** rng.random())
+        conditions |= {"size": (height * 4 // 5, height), "scale": 1.08, "rotation": rng.gauss(0, 3), "blur": 0.6}
+    return conditions
+
+
+def _save(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

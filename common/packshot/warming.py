@@ -1,0 +1,25 @@
+"""Loading the compiled kernels ahead of need."""
+
+import cv2
+import numpy as np
+
+from packshot import ingest
+from packshot.index import signatures
+from packshot.matching.appearance import compare_colours, overlay
+from packshot.matching.photo import Photo
+from packshot.matching.poses import fit_poses
+from packshot.matching.template import template_of
+from packshot.settings import Extraction, Settings
+from packshot.vocabulary.vocabulary import Vocabulary
+
+
+def warm_up() -> None:
+    """Run each kernel once, with the array types of real work, so that the first photo does not wait for them."""
+    settings = Settings(extraction=Extraction(min_side=0, views=()))
+    noise = cv2.resize(np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8), (64, 64))
+    reference = ingest.describe(noise, None, settings)
+    features, photo = reference.features, Photo(reference.pixels)
+    no_postings = np.zeros(0, [("word", "u4"), ("image", "u4"), *signatures.POSTING.descr])
+    hits = signatures.search(features, Vocabulary.untrained(settings.tree), lambda _: no_postings, probes=1)
+    fit_poses(hits, hits.likeness, features)
+    compare_colours(overlay(template_of(reference, None), photo, np.eye(3), features.points.astype(np.float64)))

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from packshot import Catalog, synthetic
+from packshot.index import histograms, signatures
+from packshot.ingest import describe
+
+
+def trained(path, packs, preset):
+    catalog = Catalog(path, preset=preset)
+    for pack in packs[:3]:
+        catalog.add(pack.product_id, pack.draw(200))
+    catalog.train()
+    photo = synthetic.photograph(packs[1].draw(), 1, size=(320, 240)).image
+    return catalog, describe(photo, None, catalog.store.settings).features
+
+
+def test_the_inverted_index_gives_the_distance_of_equation_5(tmp_path, packs):
+    catalog, features = trained(tmp_path, packs, "baseline")
+    with catalog, catalog.store.snapshot() as snapshot:
+        vocabulary = snapshot.index.vocabulary
+
+        def dense(features):
+            rows, nodes = vocabulary.paths(features)
+            counts = np.bincount(nodes, features.weights[rows], len(vocabulary.idf)) * vocabulary.idf
+            return counts / counts.sum()
+
+        stored = [dense(snapshot.descriptors.reference(number).features) for number in range(3)]
+        found = histograms.distances(features, vocabulary, snapshot.postings)
+    assert found == pytest.approx([np.abs(dense(features) - each).sum() for each in stored], abs=1e-4)
+    assert found.argmin() == 1
+
+
+def test_hits_are_each_images_nearest_signature_in_the_probed_words(tmp_path, packs):
+    catalog, features = trained(tmp_path, packs, "default")
+    with catalog, catalog.store.snapshot() as snapshot:
+        vocabulary, expected = snapshot.index.vocabulary, {}
+        hits = signatures.search(features, vocabulary, snapshot.postings, probes=3)
+        vectors = vocabulary.projection(features.descriptors)
+        for row, words in enumerate(vocabulary.tree.words(vectors, 3)):
+            for word in words:
+                for posting in snapshot.postings(np.array([word])):
+                    bits = np.unpackbits(posting["signature"].view(np.uint8))
+                    distance = int((bits != (vectors[row] > vocabulary.tree.centres[word])).sum())
+                    key = row, int(posting["image"])
+                    expected[key] = min(distance, expected.get(key, distance))
+    distances = np.rint((1 - hits.likeness) * signatures.BITS / 2).tolist()
+    found = dict(zip(zip(hits.features.tolist(), hits.images.tolist(), strict=True), distances, strict=True))
+    assert len(found) == len(hits) > 100
+    assert found == {key: distance for key, distance in expected.items() if distance <= 34}
