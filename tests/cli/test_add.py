@@ -85,7 +85,7 @@ def test_a_manifest_may_name_urls(packshot, source, packs):
         )
         result = packshot("add", source / "list.csv")
         server.shutdown()
-    assert f"line 3: cannot download {base}/gone.jpg: the server answered 404" in result.err
+    assert f"line 3: '{base}/gone.jpg' answered 404" in result.err
     assert held(packshot) == {"disk": ["front"], "web": ["front"]}
 
 

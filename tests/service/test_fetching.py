@@ -10,8 +10,8 @@ import pytest
 
 from packshot import synthetic
 from packshot.errors import ImageError, InvalidInput
+from packshot.fetching import FetchError, fetch
 from packshot.image_files import MAX_BYTES
-from packshot_workers.fetching import FetchError, fetch
 from packshot_workers.settings import ServiceSettings
 
 IMAGE = synthetic.jpeg(synthetic.package(72).draw())

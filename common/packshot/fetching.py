@@ -1,4 +1,4 @@
-"""Images by URL, and only from the sources that the operator has listed."""
+"""Images by URL. A service takes them only from the sources that its operator has listed."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,13 +18,16 @@ class FetchError(PackshotError):
     """A listed source did not deliver. It may do so on another attempt."""
 
 
-def fetch(address: str, sources: Sequence[str], timeout: float) -> bytes:
+def fetch(address: str, sources: Sequence[str] | None, timeout: float) -> bytes:
+    """`sources` are the URL prefixes that are allowed. None allows any, for a user's own manifest."""
     url = _listed(address, sources)
     try:
         if url.scheme == "file":
             return _read_file(Path(url.path))
         if url.scheme == "s3":
             return _read_s3(url, timeout)
+        if url.scheme == "gs":
+            return within_byte_limit(fsspec.filesystem("gs").cat_file(url.host + url.path, 0, MAX_BYTES + 1))
         return _download(url, sources, timeout)
     except PackshotError:
         raise
@@ -32,10 +35,10 @@ def fetch(address: str, sources: Sequence[str], timeout: float) -> bytes:
         raise FetchError(f"cannot fetch {_shown(url)}: {type(error).__name__}: {error}") from error
 
 
-def _listed(address: str, sources: Sequence[str]) -> httpx.URL:
+def _listed(address: str, sources: Sequence[str] | None) -> httpx.URL:
     try:
         url = httpx.URL(address)
-        if any(_lies_under(url, httpx.URL(source)) for source in sources):
+        if sources is None or any(_lies_under(url, httpx.URL(source)) for source in sources):
             return url
     except (httpx.InvalidURL, ValueError, OSError):
         raise InvalidInput("the image's URL is not a valid URL") from None
@@ -53,7 +56,7 @@ def _lies_under(url: httpx.URL, source: httpx.URL) -> bool:
     return not climbs and f"{url.path}/".startswith(f"{source.path.rstrip('/')}/")
 
 
-def _download(url: httpx.URL, sources: Sequence[str], timeout: float) -> bytes:
+def _download(url: httpx.URL, sources: Sequence[str] | None, timeout: float) -> bytes:
     deadline = monotonic() + timeout
     with httpx.Client(timeout=timeout, headers={"User-Agent": "packshot", "Accept-Encoding": "identity"}) as client:
         for _ in range(MAX_REDIRECTS + 1):
