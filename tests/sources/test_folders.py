@@ -41,6 +41,11 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     assert ids(read_sources([tmp_path / "catalog"])) == {"milk": ["front"], "tea": ["front"]}
 
 
+def test_a_dead_link_to_a_folder_still_stands_for_its_product(tmp_path):
+    (tmp_path / "milk 1.5 l").symlink_to(tmp_path / "unmounted")
+    assert list(read_sources([tmp_path]).products) == ["milk 1.5 l"]
+
+
 def test_what_is_given_goes_to_every_image(tmp_path):
     make(tmp_path, "one/front.jpg", "back.jpg")
     region = Region(0, 0, 0.5, 1)

@@ -37,8 +37,7 @@ def files_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def is_meant_as_image(path: Path) -> bool:
     """True by name or by content, and when it cannot be read: such a file is reported, never passed over."""
-    media_type = mimetypes.types_map.get(path.suffix.lower(), "")
-    if media_type.startswith("image/") or path.suffix.lower() in _SUFFIXES_UNKNOWN_TO_MIMETYPES:
+    if _has_image_suffix(path):
         return True
     try:
         if path.is_fifo():
@@ -59,9 +58,16 @@ def photos_in(paths: list[Path]) -> list[Path]:
 def product_and_stem(path: Path, root: Path) -> tuple[str, str]:
     """The product that a file under `root` belongs to, and the name of the image within it."""
     first, *rest = path.relative_to(root).parts or (path.name,)
-    if not rest:
-        return (first, first) if os.path.isdir(path) else (path.stem, path.stem)  # noqa: PTH112
-    return first, "-".join([*rest[:-1], path.stem])
+    if rest:
+        return first, "-".join([*rest[:-1], path.stem])
+    # Anything else is a folder that cannot be listed or a dead link to one, and a dot is part of its name.
+    is_file = _has_image_suffix(path) or os.path.isfile(path)  # noqa: PTH113
+    return (path.stem, path.stem) if is_file else (first, first)
+
+
+def _has_image_suffix(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return mimetypes.types_map.get(suffix, "").startswith("image/") or suffix in _SUFFIXES_UNKNOWN_TO_MIMETYPES
 
 
 def _is_store(folder: Path) -> bool:
