@@ -26,6 +26,7 @@ from benchmarks.support.traffic import Sent, Traffic
 from packshot.errors import PackshotError
 from packshot.store import Store
 from packshot.store.check import check
+from packshot.store.replicas import changes_behind
 from packshot_workers.events import RESULTS
 from tests.model import observed
 from tests.service.running import until
@@ -47,7 +48,7 @@ class Run:
     def go(self) -> list[str]:
         """What went wrong."""
         traffic = self.traffic
-        with self.rig.started(megabytes=200 + self.options.jobs // 2), ThreadPoolExecutor() as threads:
+        with self.rig.started(megabytes=300 + self.options.jobs // 2), ThreadPoolExecutor() as threads:
             streams = [threads.submit(traffic.change, self.options.rate), threads.submit(traffic.ask, 5, self._is_done)]
             try:
                 self._do_faults()
@@ -57,6 +58,8 @@ class Run:
             for stream in streams:
                 stream.result()
             self._take_stock()
+            until(self._replica_is_current, "a current replica")
+            self.rig.replica.stop()
             self.rig.running.stop()
             return [*traffic.problems, *self._job_problems(), *self._store_problems(), *self._fault_problems()]
 
@@ -71,7 +74,7 @@ class Run:
             print(f"{number + 1} {name}: {seconds:.1f} s, {len(self.traffic.accepted)} jobs", file=sys.stderr)
 
     def _recovery(self) -> float:
-        """Seconds until a new image is added and recognised, and every job from before has ended."""
+        """Seconds until a new image is recognised, and each older job has ended or, if a training, restarted."""
         started, began = time.monotonic(), time.time()
         picture, probe = next(iter(self.traffic.pictures.values())), f"{_PROBE}-{time.time_ns()}"
 
@@ -84,7 +87,8 @@ class Run:
 
         def caught_up() -> bool:
             jobs = self.rig.running.service.jobs
-            return all(job.created_at > began for state in ("queued", "running") for job in jobs.list(state, 10_000))
+            older = [job for state in ("queued", "running") for job in jobs.list(state, 999) if job.created_at < began]
+            return all(job.kind == "training" and job.state == "running" and job.updated_at > began for job in older)
 
         _eventually(lambda: job("POST", f"/v1/products/{probe}/images", content=picture))
         _eventually(lambda: http().post(f"/v1/recognitions?product={probe}", content=picture).is_success)
@@ -120,6 +124,11 @@ class Run:
             return bool(self.results[sent.key])
         return False
 
+    def _replica_is_current(self) -> bool:
+        mark = self.rig.running.service.replication.mark()
+        with Store(self.rig.replica_store, create=False) as replica:
+            return mark is not None and not changes_behind(replica, mark)
+
     def _job_problems(self) -> Iterator[str]:
         known = set()
         for sent in self.traffic.accepted:
@@ -134,18 +143,20 @@ class Run:
                 yield f"job {job.id} is a second one for some change to {job.product_id}"
 
     def _store_problems(self) -> Iterator[str]:
-        with Store(self.rig.store, create=False) as store:
-            held, wanted = observed(store), self.traffic.model.products()
-            yield from check(store).problems
-        for product_id in held.keys() | wanted.keys():
-            if held.get(product_id) != wanted.get(product_id):
-                yield f"{product_id} is {held.get(product_id)}, and should be {wanted.get(product_id)}"
+        wanted = self.traffic.model.products()
+        for path in (self.rig.store, self.rig.replica_store):
+            with Store(path, create=False) as store:
+                held = observed(store)
+                yield from (f"{path.name}: {problem}" for problem in check(store).problems)
+            for product_id in held.keys() | wanted.keys():
+                if held.get(product_id) != wanted.get(product_id):
+                    yield f"{path.name}: {product_id} is {held.get(product_id)}, not {wanted.get(product_id)}"
 
     def _fault_problems(self) -> Iterator[str]:
         for name, seconds in self.recoveries.items():
             if max(seconds) > self.options.resume_within:
                 yield f"after '{name}', work took {max(seconds):.0f} s to resume"
-        for name, cause in (("fill the disk", "No space left"), ("fill Redis", "Redis is full")):
+        for name, cause in (("fill the disk", "disk is full"), ("fill Redis", "Redis is full")):
             told = self.rig.errors.get(name, "nothing")
             if name in self.recoveries and not (told.startswith("503") and cause in told):
                 yield f"during '{name}', a client was told: {told}"

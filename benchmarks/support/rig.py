@@ -1,4 +1,7 @@
-"""A service on a small disk of its own, and the faults that can be done to it. It needs its own mount namespace."""
+"""A service and a replica on a small disk of their own, and the faults that can be done to them.
+
+It needs a mount namespace of its own.
+"""
 
 import os
 import random
@@ -11,8 +14,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from benchmarks.support.link import Link
 from packshot_workers.jobs.orders import Train
-from tests.service.running import RedisServer, RunningService, free_port, is_alive, until
+from tests.namespaces import mount_disk
+from tests.service.running import Command, RedisServer, RunningService, free_port, is_alive, until
 
 _STAGE_ROLES = ["weighting-1", "saliency-1", "training-1", "indexing-1", "query-1"]
 _OUTAGE_SECONDS = 3
@@ -21,7 +26,7 @@ _OUTAGE_SECONDS = 3
 class Rig:
     def __init__(self, folder: Path, lease_seconds: float, seed: int) -> None:
         self.folder, self.disk = folder, folder / "disk"
-        self.store = self.disk / "store"
+        self.store, self.replica_store = self.disk / "store", self.disk / "replica"
         self.caught_at_work = 0
         self.errors: dict[str, str] = {}  # what a client was told during each kind of outage
         self._lease_seconds, self._random, self._port, self._starts = lease_seconds, random.Random(seed), free_port(), 0
@@ -29,12 +34,13 @@ class Rig:
     @contextmanager
     def started(self, megabytes: int) -> Iterator[None]:
         self.disk.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "packshot", self.disk], check=True)
+        mount_disk(self.disk, megabytes)
         try:
             with RedisServer(self.disk / "redis") as self.redis:
                 self._start_service()
                 try:
-                    yield
+                    with self._start_replica() as self.replica:
+                        yield
                 finally:
                     self.running.stop()
         finally:
@@ -49,6 +55,9 @@ class Rig:
             "pause a worker": self._pause,
             "fill the disk": partial(self._fill_disk, photo),
             "fill Redis": partial(self._fill_redis, photo),
+            "cut the replica off": self._cut_replica_off,
+            "hold the replica back": self._hold_replica_back,
+            "kill the replica": lambda: os.kill(self.replica.pids()["replica"], signal.SIGKILL),
             "replace Redis": partial(self._replace_redis, while_idle),
         }
 
@@ -62,6 +71,29 @@ class Rig:
             producer_password="only-for-this-run",
             lease_seconds=self._lease_seconds,
         )
+
+    def _start_replica(self) -> Command:
+        self._link = Link(Path(self.redis.url.removeprefix("unix://")))
+        return Command(
+            ["worker", "query"],
+            self.folder / "replica.log",
+            store=self.replica_store,
+            replica=True,
+            storage_url=self.store,
+            redis_url=f"unix://{self._link.path}",
+            concurrency=1,
+            lease_seconds=self._lease_seconds,
+        )
+
+    def _cut_replica_off(self) -> None:
+        self._link.up.clear()
+        time.sleep(self._lease_seconds + 2)
+        self._link.up.set()
+
+    def _hold_replica_back(self) -> None:
+        """Its query worker goes on, and must hand on what it could only answer from the past."""
+        with self.replica.paused("replica"):
+            time.sleep(2 * _OUTAGE_SECONDS)
 
     def _await_work(self, role: str) -> None:
         """Aim at the middle of a job, where a fault has most to spoil."""

@@ -89,7 +89,10 @@ def test_embedded_writes_are_refused_while_it_runs(served):
         catalog.remove("anything")
 
 
-def test_it_says_why_it_cannot_start(served, tmp_path):
+def test_it_says_why_it_cannot_start(served, stocked_path, tmp_path):
+    stocked = {"store": stocked_path, "port": free_port()}
+    assert "train --preset paper" in refusal(tmp_path, "serve", preset="paper", **stocked)
+    assert "Copy them there" in refusal(tmp_path, "serve", storage_url=tmp_path / "elsewhere", **stocked)
     assert "another `packshot serve`" in refusal(tmp_path, "serve", store=served.store, port=free_port())
     assert "cannot listen" in refusal(tmp_path, "serve", port=served.http.base_url.port)
     assert "apt install redis-server" in refusal(tmp_path, "serve", port=free_port(), env={"PATH": str(tmp_path)})

@@ -43,6 +43,8 @@ def redis_errors() -> Iterator[None]:
     except AuthenticationError as error:
         raise Unavailable("Redis refused the user or password in PACKSHOT_REDIS_URL") from error
     except RedisError as error:
+        if "No space left" in str(error):
+            raise Unavailable("Redis cannot write its append-only file: the disk is full", retry_after=10) from error
         raise Unavailable(f"Redis is not available: {error}") from error
 
 

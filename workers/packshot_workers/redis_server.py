@@ -70,5 +70,5 @@ def wait_until_written(redis: Redis) -> None:
         if not unwritten or size >= goal:
             return
         if info["aof_last_write_status"] != "ok" or monotonic() > deadline:
-            raise Unavailable("Redis cannot write its append-only file: its disk may be full", retry_after=10)
+            raise Unavailable("Redis cannot write its append-only file: the disk is full or stalled", retry_after=10)
         sleep(0.002)

@@ -7,6 +7,7 @@ import fsspec
 
 from packshot.features.reference import Reference
 from packshot.store.codec import decode_reference, encode_reference
+from packshot.store.files import disk_errors
 from packshot.store.originals import Originals, content_key
 from packshot_workers.errors import storage_errors
 
@@ -30,7 +31,7 @@ class Scratch:
         """Unlike an image, these can be made again, so nothing waits for the disk."""
         data = encode_reference(reference)
         key = content_key(data)
-        with storage_errors():
+        with storage_errors(), disk_errors("keep the features"):
             self._files.pipe_file(f"{self._root}/{job_id}/{key}", data)
         return key
 

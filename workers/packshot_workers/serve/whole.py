@@ -27,7 +27,7 @@ from packshot_workers.serve.private_redis import PrivateRedis, private_redis, wr
 from packshot_workers.serve.roles import stage_roles
 from packshot_workers.serve.supervisor import Supervisor, supervising
 from packshot_workers.settings import ServiceSettings
-from packshot_workers.stages.writer import open_store
+from packshot_workers.stages.opening import open_store
 
 _PASSWORD_FILE = "producer-password"
 

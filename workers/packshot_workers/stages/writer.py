@@ -5,9 +5,7 @@ import random
 from contextlib import ExitStack, suppress
 from time import sleep, time
 
-from packshot.errors import InvalidInput, NotFound, StoreError
-from packshot.settings import PRESETS
-from packshot.store import Store
+from packshot.errors import NotFound, StoreError
 from packshot.training import needs_training
 from packshot_workers.errors import redis_errors
 from packshot_workers.jobs.orders import Evaluate, Train, Upkeep
@@ -15,21 +13,13 @@ from packshot_workers.labelled_sets import LabelledSets
 from packshot_workers.repeating import every_second
 from packshot_workers.replication.feed import Feed
 from packshot_workers.service import Service
-from packshot_workers.settings import ServiceSettings
 from packshot_workers.stages.catalog_settings import publish_settings
+from packshot_workers.stages.opening import open_store
 from packshot_workers.stages.writer_lease import WriterLease
 
 log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_FAILURE = 60  # seconds
-
-
-def open_store(settings: ServiceSettings) -> Store:
-    """The writer's store, made now if need be."""
-    if settings.preset is not None and settings.preset not in PRESETS:
-        raise InvalidInput(f"no preset is called {settings.preset!r}: choose from {', '.join(PRESETS)}")
-    preset = PRESETS[settings.preset] if settings.preset else None
-    return Store(settings.store, settings=preset, originals=settings.storage("originals"))
 
 
 class Writer:
