@@ -13,6 +13,8 @@ from packshot.errors import ImageError, InvalidInput
 from packshot.fetching import FetchError, fetch
 from packshot.image_files import MAX_BYTES
 from packshot_workers.settings import ServiceSettings
+from tests.namespaces import isolated
+from tests.service.hosts import Network
 
 IMAGE = synthetic.jpeg(synthetic.package(72).draw())
 
@@ -117,3 +119,15 @@ def test_a_worker_fetches_and_tries_again(server, start_service):
 
     seen = running.result(running.send("recognition.requested", image_url=f"{server.url}/images/a.jpg"))
     assert seen["result"]["candidates"][0]["product_id"] == "fetched"
+
+
+@isolated("weed", "ip")
+def test_an_s3_source_is_fetched_only_under_its_prefix(tmp_path):
+    with Network(tmp_path) as network:
+        network.s3.pipe({"catalog/listed/thé vert.jpg": IMAGE, "catalog/other.jpg": IMAGE})
+        sources = ["s3://catalog/listed"]
+        assert fetch("s3://catalog/listed/thé vert.jpg", sources, 60) == IMAGE
+        with pytest.raises(FetchError, match="FileNotFoundError"):
+            fetch("s3://catalog/listed/absent.jpg", sources, 60)
+        with pytest.raises(InvalidInput, match="not under any source"):
+            fetch("s3://catalog/listed/../other.jpg", sources, 60)
