@@ -29,8 +29,8 @@ from packshot.recognition import PHOTO_SIDE
 from packshot.store import Store
 
 UNITS = 8
-SEEDS = 3  # fits from different starts are averaged, which tames each one's quirks far from the data
-DECAY = 3.5  # on the squared weights
+SEEDS = 5  # fits from different starts are averaged, which tames each one's quirks far from the data
+DECAY = 3.0  # on the squared weights
 FOLDS = 4
 _CHUNK = 25
 

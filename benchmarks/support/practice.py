@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from packshot.synthetic import jpeg, packages, photograph
 _POSTERS, _RECOLOURED, _FAMILIES = 250, 60, 45
 _SAME_VISIT = 0.6  # of a product's photos, those with the most alike surroundings
 SIBLING_WEIGHT = 0.125  # of a photo whose product is left out, against one whose product is there
+
+Visit = tuple[Path, list[Path], list[Path]]  # a photo, its product's photos from the same shop visit, and the rest
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,14 @@ def practice_sets(workspace: Workspace) -> dict[str, tuple[Path, list[Case]]]:
     scenery = [Case(path, frozenset(), group=path.parent.name) for path in sorted(workspace.data.glob("corel/*/*"))]
     drawn = workspace.built("practice", lambda folder: _draw(workspace.data, folder))
     drawn_store = workspace.store("practice", lambda catalog: stock(catalog, [drawn / "catalog"]))
-    firsts = [next(group) for _, group in groupby(shop_photos, key=lambda path: path.parent.name)]
+    visits = list(_visits(shop_photos))
+    firsts = [path for path, _, _ in visits if path == min(path.parent.iterdir())]
+    later_visits = [other for path, _, elsewhere in visits if path in firsts for other in elsewhere]
     one_photo_store = workspace.store("one-photo", lambda catalog: [catalog.add(p.parent.name, p) for p in firsts])
     return {
         "packshots": (workspace.set_store("grocery-packshots"), _cases(shop_photos) + scenery[::12]),
-        "photos": (workspace.set_store("grocery-catalog"), [*_from_other_visits(shop_photos), *scenery[4::12]]),
-        "one photo": (one_photo_store, _cases([path for path in shop_photos if path not in firsts][::3])),
+        "photos": (workspace.set_store("grocery-catalog"), [*_from_other_visits(visits), *scenery[4::12]]),
+        "one photo": (one_photo_store, _cases(later_visits)),
         "drawn": (drawn_store, _drawn_cases(drawn) + scenery[8::12]),
     }
 
@@ -53,18 +57,23 @@ def _left_out(case: Case) -> Case:
     return Case(case.photo, frozenset(), hidden, 2 * SIBLING_WEIGHT, case.group)
 
 
-def _from_other_visits(photos: list[Path]) -> Iterator[Case]:
+def _visits(photos: list[Path]) -> Iterator[Visit]:
+    for _, group in groupby(photos, key=lambda path: path.parent.name):
+        own = list(group)
+        surroundings, split = np.array([_surroundings(path) for path in own]), round(_SAME_VISIT * len(own))
+        for path, likeness in zip(own, surroundings @ surroundings.T, strict=True):
+            alike_first = [own[other] for other in np.argsort(-likeness)]
+            yield path, alike_first[:split], alike_first[split:]
+
+
+def _from_other_visits(visits: list[Visit]) -> Iterator[Case]:
     """Each photo against the rest, less those taken beside it, which would give it away by their shelf and light."""
     rng = random.Random(0)
-    for product_id, group in groupby(photos, key=lambda path: path.parent.name):
-        own = list(group)
-        surroundings = np.array([_surroundings(path) for path in own])
-        for place, (path, likeness) in enumerate(zip(own, surroundings @ surroundings.T, strict=True)):
-            hidden = [own[other] for other in np.argsort(-likeness)[: round(_SAME_VISIT * len(own))]]
-            hidden += [other for other in photos if other.parent != path.parent and rng.random() < _SAME_VISIT]
-            images = frozenset((other.parent.name, other.stem) for other in [path, *hidden])
-            case = Case(path, frozenset([product_id]), images, group=product_id)
-            yield from [case, _left_out(case)] if place % 2 else [case]
+    for place, (path, beside, _) in enumerate(visits):
+        thinned = [other for other, _, _ in visits if other.parent != path.parent and rng.random() < _SAME_VISIT]
+        hidden = frozenset((other.parent.name, other.stem) for other in [path, *beside, *thinned])
+        case = Case(path, frozenset([path.parent.name]), hidden, group=path.parent.name)
+        yield from [case, _left_out(case)] if place % 2 else [case]
 
 
 def _surroundings(path: Path) -> np.ndarray:
@@ -87,7 +96,8 @@ def _drawn_cases(folder: Path) -> list[Case]:
             kept = [other for other in kept if other.split("+")[0] != family]
         hidden = frozenset((other, None) for other in set(products) - set(kept) - truth)
         cases.append(Case(path, truth, hidden, group=family))
-    return cases + [_left_out(case) for case in cases[::2]]
+    good = [replace(_left_out(case), weight=1) for case in cases if case.photo.stem == "good"]
+    return cases + [_left_out(case) for case in cases[::2]] + good
 
 
 def _draw(data: Path, folder: Path) -> None:
@@ -109,6 +119,9 @@ def _draw(data: Path, folder: Path) -> None:
             table = Image.open(rng.choice(tables)).convert("RGB") if rng.random() < 0.4 else None
             photo = photograph(printed, 2 * number + shot, background=table, **_conditions(rng))
             _save(folder / "photos" / product_id / f"{shot}.jpg", photo.jpeg())
+        if not product_id.startswith("poster"):  # a good photo, in which one other word can be seen
+            photo = photograph(picture, number, hand=rng.random() < 0.3, glare=rng.random() * (rng.random() < 0.3))
+            _save(folder / "photos" / product_id / "good.jpg", photo.jpeg())
 
 
 def _recoloured(picture: Image.Image, rng: random.Random) -> Image.Image:
@@ -136,9 +149,12 @@ def _as_printed(picture: Image.Image, rng: random.Random, worn: bool) -> Image.I
     printed = ImageEnhance.Color(Image.merge("HSV", channels).convert("RGB")).enhance(rng.uniform(0.45, 1.25))
     width, height = printed.size
     boxes = []
-    if rng.random() < 0.35:  # a promotion: the artwork moves to make room for a banner or two
-        shift = round(rng.uniform(-0.1, 0.1) * height)
-        printed.paste(printed.copy(), (0, shift))
+    if rng.random() < 0.4:  # a promotion: the artwork is cropped and gets a banner or two
+        zoom, middle = rng.uniform(0.8, 1), rng.uniform(-0.05, 0.05) + 0.5
+        top = min(max(middle - zoom / 2, 0), 1 - zoom) * height
+        printed = printed.resize(
+            printed.size, box=((1 - zoom) / 2 * width, top, (1 + zoom) / 2 * width, top + zoom * height)
+        )
         edges = (0, 0, width, rng.uniform(0.1, 0.18) * height), (0, rng.uniform(0.76, 0.9) * height, width, height)
         boxes += rng.sample(edges, rng.choice([1, 2]))
     if worn and rng.random() < 0.2:

@@ -41,10 +41,13 @@ def examine(pose: Pose, laid: Overlay, photo: Photo) -> Examination:
     printed, agreeing = weight * theirs, weight * laid.agreeing
     # A sibling gives itself away by differences among print that agrees; a bad alignment differs everywhere.
     near = weight * ramp(cv2.GaussianBlur(laid.agreeing, (11, 11), 2.5), 0.1, 0.45)
-    enclosed = np.maximum(near, weight * _hull((laid.agreeing > 0.5) & (weight > 0.15)))
+    enclosed = np.maximum(near, extent * _hull((laid.agreeing > 0.5) & (weight > 0.1)))
     other_print = np.minimum(theirs, ours) * ramp(laid.correlation, 0.55, 0.15) * clear
     unlike = ramp(colours.errors, 0.1, 0.35)
     other_colour = unlike * clear
+    # Another word leaves the inks as they are, which a sticker, a hand or a reflection does not.
+    ground = cv2.blur(np.log((colours.brightness + 30) / (template.brightness + 30)), (3, 3))
+    same_inks = (1 - unlike) * ramp(np.abs(ground - _mean(ground, agreeing)), 0.35, 0.15)
     gain, stretch = distortion(laid.homography, pose.on(template.shape)[1].mean(axis=0))
     gain = abs(gain) * template.fine.pixel_area + 1e-6
     evidence = {
@@ -53,6 +56,7 @@ def examine(pose: Pose, laid: Overlay, photo: Photo) -> Examination:
         "closeness": _mean(ramp(laid.correlation, 0.7, 0.92), agreeing),
         "inner agreement": _mean(laid.agreeing, printed * template.inner),
         "worst inner print": float(cv2.blur(other_print * enclosed * template.inner, (3, 5)).max()),
+        "reworded": float(cv2.blur(other_print * same_inks * enclosed * template.inner, (5, 3)).max()),
         "other inner colour": _mean(other_colour, weight * template.inner),
         "other print": _mean(other_print, weight),
         "other print nearby": _mean(other_print, near),

@@ -18,7 +18,7 @@ from packshot.matching.template import Template, template_of
 from packshot.matching.verdict import Sighting, Verdict
 from packshot.store.snapshot import Snapshot
 
-LOOKS = (Look(184, 400), Look(300, 700), Look(560, 1500))
+LOOKS = (Look(184, 400), Look(300, 500, margin=0.12), Look(560, 1500))
 _SURE = 0.93
 _WORTH_ANOTHER_LOOK = 1.25  # times as many pixels along a side
 _WELL_ALIGNED = 0.3  # share of a reference's print; more keypoints would only find the same alignment

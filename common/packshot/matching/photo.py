@@ -18,8 +18,9 @@ _DIM_SPREAD = 48  # grey levels of standard deviation; a duller photo is searche
 class Look:
     """How closely to look for keypoints."""
 
-    side: int  # of a square with as many pixels as are searched
+    side: int  # of a square with as many pixels as the photo is reduced to
     limit: int
+    margin: float = 0  # the share of each side that is left out
 
 
 class Photo:
@@ -37,9 +38,11 @@ class Photo:
 
     def features(self, look: Look) -> Features:
         grey = resized(self.grey, min(1.0, look.side / self.side))
-        contrast = LOWE_CONTRAST * min(max(cv2.meanStdDev(grey)[1].item() / _DIM_SPREAD, 0.2), 1)
         enlarge = scaling(self.shape[1] / grey.shape[1], self.shape[0] / grey.shape[0])
-        return transformed(detect(grey, limit=look.limit, contrast=contrast), enlarge[:2])
+        top, left = (int(look.margin * length) for length in grey.shape)
+        grey = grey[top : grey.shape[0] - top, left : grey.shape[1] - left]
+        contrast = LOWE_CONTRAST * min(max(cv2.meanStdDev(grey)[1].item() / _DIM_SPREAD, 0.2), 1)
+        return transformed(detect(grey, limit=look.limit, contrast=contrast), (enlarge @ scaling(1, 1, left, top))[:2])
 
     def halved(self, times: int) -> Array:
         while len(self._pyramid) <= times:
