@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from packshot.arrays import Floats
 
-MATCH_CONFIDENCE = 0.75
+MATCH_CONFIDENCE = 0.7
 AMBIGUOUS_CONFIDENCE = 0.85  # that the photo shows one of the candidates, when no one of them is a match
 
 
