@@ -15,6 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+import numpy as np
+
 from benchmarks.support import gauges
 from benchmarks.support.tables import Table
 from packshot import synthetic
@@ -23,7 +25,7 @@ from tests.service.running import RunningService
 
 TIMES = 10
 BACKLOG = 100
-LEVEL = 1.02  # the most that memory may grow from the middle third of the run to the last
+LEVEL = 10  # megabytes by which the memory of all processes may grow from the middle third of the run to the last
 _CLIENTS = 4
 
 
@@ -75,7 +77,7 @@ def main() -> None:
     table = Table(
         f"{seconds} s of overload",
         *("Requests", "Sustainable, a second", "Sent, a second", "Statuses", "Median refusal, ms"),
-        *("Memory in each third, MB", "Largest process, MB"),
+        *("Growth in each third, MB", "Largest process, MB"),
     )
     missed = []
     with TemporaryDirectory() as folder, RunningService(Path(folder) / "store", max_backlog=BACKLOG) as service:
@@ -91,14 +93,14 @@ def main() -> None:
             replies, memory, achieved = asyncio.run(flood(service, request, TIMES * rate, seconds))
             statuses = Counter(status for status, _ in replies)
             refusals = sorted(taken for status, taken in replies if status in (429, 503)) or [float("nan")]
-            thirds = [round(max(memory[n * len(memory) // 3 : (n + 1) * len(memory) // 3])) for n in range(3)]
+            thirds = [round(max(third) - memory[0]) for third in np.array_split(memory, 3)]
             largest = round(max(gauges.of_roles(service, "VmHWM").values()))
             counts = ", ".join(f"{times:,} of {status}" for status, times in sorted(statuses.items()))
             refusal = round(refusals[len(refusals) // 2] * 1000, 1)
             table.row(name, round(rate), round(achieved), counts, str(refusal), ", ".join(map(str, thirds)), largest)
             service.settle()
             shed = statuses[429] + statuses[503] and statuses.keys() <= {200, 202, 429, 503}
-            if not shed or thirds[2] > LEVEL * thirds[1] or service.service.jobs.counts()["failed"]:
+            if not shed or thirds[2] > thirds[1] + LEVEL or service.service.jobs.counts()["failed"]:
                 missed.append(name)
 
         overload(

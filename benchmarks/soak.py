@@ -22,7 +22,7 @@ from packshot_workers.client import Client
 from tests.service.running import Command, RunningService, until
 
 ROUNDS = 10
-LEVEL = 1.02  # the most that a process's memory may grow in the second half
+LEVEL = 3  # megabytes by which a process's memory may grow in the second half
 # What the service keeps on purpose, it keeps briefly, so that whatever is left is a leak.
 _SHORT_MEMORY = {
     "keep_done_seconds": 5,
@@ -36,7 +36,7 @@ _STOCK = 6
 
 @dataclass
 class Holdings:
-    memory: int  # megabytes in all processes, without mapped files
+    memory: int  # megabytes, without mapped files; what processes share counts for each
     redis_kilobytes: int
     redis_keys: int
     files: int
@@ -140,7 +140,7 @@ def main() -> None:
     growth = Table("Memory without mapped files, MB", "Process", "Halfway", "At the end")
     for role, size in memory_now.items():
         growth.row(role, f"{memory_then[role]:.1f}", f"{size:.1f}")
-    leaks = [f"the memory of {role}" for role, size in memory_now.items() if size > LEVEL * memory_then[role] + 1]
+    leaks = [f"the memory of {role}" for role, size in memory_now.items() if size > memory_then[role] + LEVEL]
     leaks += [name for name in ("redis_keys", "files") if getattr(last, name) > getattr(middle, name)]
     leaks += ["open files"] * (last.open_files > middle.open_files + 4)  # a pool may add a connection or two
     leaks += report.problems + ["unused originals"] * bool(report.unused_originals)
