@@ -20,8 +20,9 @@ from benchmarks.support.tables import Table
 from benchmarks.support.workspace import Workspace, library_version, note, parser
 from packshot import images
 from packshot.matching.confidence import MODEL_FILE, Model
-from packshot.matching.evidence import Evidence
-from packshot.matching.identify import Inquiry, is_settled
+from packshot.matching.examination import Evidence
+from packshot.matching.identify import is_settled
+from packshot.matching.inquiry import Inquiry
 from packshot.matching.photo import Photo
 from packshot.matching.verdict import MATCH_CONFIDENCE
 from packshot.parallel import map_in_processes

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import ImageDraw
 
 from packshot import Catalog, InvalidInput, NotFound, StoreError, synthetic
 from packshot.evaluation import outline_overlap
@@ -72,3 +73,18 @@ with Catalog(sys.argv[1]) as catalog, event.install_recorder("numba:compiler_loc
 """
     arguments = [sys.executable, "-c", script, stocked_path, next(query_folder.glob("*/*"))]
     assert subprocess.run(arguments, capture_output=True, text=True, check=True).stdout == "match match 0\n"
+
+
+def test_a_family_that_differs_in_one_small_word_is_told_apart(catalog, packs):
+    def flavoured(word):
+        picture = packs[0].draw(600)
+        draw, x = ImageDraw.Draw(picture), picture.width / 2
+        draw.rectangle((x - 80, 310, x + 80, 350), "white")
+        draw.text((x, 330), word, "black", font_size=20, anchor="mm")
+        return picture
+
+    words = ["Vanilla", "Mango", "Cherry", "Lemon", "Cocoa", "Peach", "Almond", "Banana"]
+    for word in words:
+        catalog.add(word, flavoured(word))
+    answers = [catalog.recognize(synthetic.photograph(flavoured(word), seed).image) for seed, word in enumerate(words)]
+    assert [[match.product_id for match in answer.matches] for answer in answers] == [[word] for word in words]

@@ -13,7 +13,8 @@ from PIL import Image, ImageDraw, ImageEnhance
 from benchmarks.support.workspace import Workspace, stock
 from packshot.synthetic import jpeg, packages, photograph
 
-_POSTERS, _RECOLOURED, _FAMILIES = 250, 60, 45
+_POSTERS, _RECOLOURED, _FAMILIES, _FINE_PRINTS = 250, 60, 45, 22
+_WORDS = ("Classic", "Light", "Mild", "Extra", "Organic", "Spicy", "Salted", "Smooth", "Crunchy", "Strong", "Plain")
 _SAME_VISIT = 0.6  # of a product's photos, those with the most alike surroundings
 SIBLING_WEIGHT = 0.125  # of a photo whose product is left out, against one whose product is there
 
@@ -101,7 +102,7 @@ def _drawn_cases(folder: Path) -> list[Case]:
 
 
 def _draw(data: Path, folder: Path) -> None:
-    """Film posters, and drawn packs in families of three; and two rough photos of each."""
+    """Film posters, and drawn packs with siblings; and photos of each."""
     rng = random.Random(2)
     posters = rng.sample(sorted((data / "distractors").iterdir()), _POSTERS)
     pictures = {path.stem: Image.open(path).convert("RGB") for path in posters}
@@ -109,6 +110,8 @@ def _draw(data: Path, folder: Path) -> None:
     for pack in packages(_FAMILIES, seed=9000):
         family = {"": pack, "+word": pack.with_other_word(), "+colour": pack.with_other_colour()}
         pictures |= {pack.product_id + suffix: member.draw() for suffix, member in family.items()}
+    for pack in packages(_FINE_PRINTS, seed=9001):
+        pictures |= {f"{pack.product_id}+{word}": each for word, each in _in_fine_print(pack.draw(600), rng).items()}
     tables = sorted(data.glob("corel/*/*"))
     for number, (product_id, picture) in enumerate(pictures.items()):
         reference = picture if rng.random() < 0.65 else _on_white(picture)
@@ -133,6 +136,18 @@ def _recoloured(picture: Image.Image, rng: random.Random) -> Image.Image:
     for pack, turn in ((picture, 0), (sibling, rng.randrange(30, 226))):
         pack.paste(Image.new("HSV", pack.size, ((hue + turn) % 256, 210, 220)).convert("RGB"), mask=ground)
     return sibling
+
+
+def _in_fine_print(picture: Image.Image, rng: random.Random) -> dict[str, Image.Image]:
+    """Siblings that differ in one small word."""
+    x, y, size = rng.uniform(0.3, 0.7) * picture.width, rng.uniform(0.2, 0.85) * picture.height, rng.randrange(14, 32)
+    paper, ink = rng.choice([("white", "black"), ("navy", "white"), ("gold", "darkred")])
+    siblings = {word: picture.copy() for word in rng.sample(_WORDS, rng.randrange(2, 7))}
+    for word, sibling in siblings.items():
+        draw = ImageDraw.Draw(sibling)
+        draw.rectangle((x - 3 * size, y - size, x + 3 * size, y + size), paper)
+        draw.text((x, y), word, ink, font_size=size, anchor="mm")
+    return siblings
 
 
 def _on_white(picture: Image.Image) -> Image.Image:

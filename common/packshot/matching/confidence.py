@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from packshot.arrays import Array, Floats
-from packshot.matching.evidence import Evidence
+from packshot.matching.examination import Evidence
 
 MODEL_FILE = Path(__file__).with_suffix(".json")
 

@@ -1,167 +1,81 @@
-"""Overlays and keypoint votes, summed up as the numbers that confidence is computed from."""
+"""The numbers that confidence is computed from: a product's best examination, and how it does against its rivals."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 
 import cv2
 import numpy as np
 
-from packshot.arrays import Array, Floats
-from packshot.features.foreground import centrality, ramp
-from packshot.matching.appearance import Overlay, compare_colours
-from packshot.matching.geometry import distortion, scaling
-from packshot.matching.photo import Photo
-from packshot.matching.poses import Pose
+from packshot.arrays import Floats
+from packshot.matching.examination import CENTRAL, GRID, Evidence, Examination, best_of, within
 from packshot.matching.shortlist import Contender
-from packshot.matching.template import CELL
 
-Evidence = dict[str, float]
-
-_GRID = 40  # candidates are compared with each other on a grid over the photo
-_CENTRAL = centrality(np.indices((_GRID, _GRID)).reshape(2, -1).T + 0.5, (_GRID, _GRID))
-
-
-@dataclass(frozen=True, slots=True)
-class Examination:
-    """One image against the photo."""
-
-    pose: Pose
-    laid: Overlay
-    evidence: Evidence
-    maps: Floats  # (4, places of the grid): what it explains; where its colour is right, is wrong; where its print is
-    explained: float
-
-
-def examine(pose: Pose, laid: Overlay, photo: Photo) -> Examination:
-    template, colours = laid.template, compare_colours(laid)
-    weight, clear = template.foreground * laid.visible, 1 - colours.hidden
-    extent = weight if template.bounded or template.learnt else laid.visible  # else it may be artwork to its edges
-    theirs, ours = ramp(template.texture, 0.1, 0.5), ramp(laid.texture, 0.1, 0.5)
-    printed, agreeing = weight * theirs, weight * laid.agreeing
-    # A sibling gives itself away by differences among print that agrees; a bad alignment differs everywhere.
-    near = weight * ramp(cv2.GaussianBlur(laid.agreeing, (11, 11), 2.5), 0.1, 0.45)
-    enclosed = np.maximum(near, extent * _hull((laid.agreeing > 0.5) & (weight > 0.1)))
-    other_print = np.minimum(theirs, ours) * ramp(laid.correlation, 0.55, 0.15) * clear
-    unlike = ramp(colours.errors, 0.1, 0.35)
-    other_colour = unlike * clear
-    # Another word leaves the inks as they are, which a sticker, a hand or a reflection does not.
-    ground = cv2.blur(np.log((colours.brightness + 30) / (template.brightness + 30)), (3, 3))
-    same_inks = (1 - unlike) * ramp(np.abs(ground - _mean(ground, agreeing)), 0.35, 0.15)
-    gain, stretch = distortion(laid.homography, pose.on(template.shape)[1].mean(axis=0))
-    gain = abs(gain) * template.fine.pixel_area + 1e-6
-    evidence = {
-        "agreement": _mean(laid.agreeing, printed),
-        "agreeing area": math.log1p(np.vdot(laid.agreeing, printed)),
-        "closeness": _mean(ramp(laid.correlation, 0.7, 0.92), agreeing),
-        "inner agreement": _mean(laid.agreeing, printed * template.inner),
-        "worst inner print": float(cv2.blur(other_print * enclosed * template.inner, (3, 5)).max()),
-        "reworded": float(cv2.blur(other_print * same_inks * enclosed * template.inner, (5, 3)).max()),
-        "other inner colour": _mean(other_colour, weight * template.inner),
-        "other print": _mean(other_print, weight),
-        "other print nearby": _mean(other_print, near),
-        "worst print": float(cv2.blur(other_print * enclosed, (3, 3)).max()),
-        "worst patch of print": float(cv2.blur(other_print * near, (5, 5)).max()),
-        "other texture": _mean(np.abs(theirs - ours) * clear, enclosed),
-        "other colour": _mean(other_colour, weight),
-        "other colour nearby": _mean(other_colour, near),
-        "same vivid colour": _mean((1 - unlike) * template.vivid, extent),
-        "other vivid colour": _mean(unlike * template.vivid, extent),
-        "tint of agreeing print": _mean(np.minimum(colours.errors, 0.25), agreeing),
-        "worst tint": float(cv2.blur(other_colour * agreeing, (3, 3)).max()),
-        "worst patch of colour": float(cv2.blur(ramp(colours.errors, 0.15, 0.6) * clear * enclosed, (5, 5)).max()),
-        "tones": _correlation(colours.brightness, template.brightness, weight * clear),
-        "unlikely cast": min(abs(colours.cast[0] - 0.5 * colours.cast[1]), 0.8),
-        "saturation": math.log(colours.saturation),
-        "visible": _mean(laid.visible, template.foreground),
-        "hidden": _mean(colours.hidden, weight),
-        "central": _mean(centrality(laid.places, photo.shape), agreeing + 0.01 * weight),
-        "size": _within(math.log(gain * CELL**2 * (enclosed.sum() + 1) / photo.side**2), -6, -1.5),
-        "resolution": _within(math.log(gain), -2, 0.5),
-        "stretch": min(math.log(stretch + 1e-9), 1.0),
-        "inliers": math.log1p(min(len(pose.points), 60)),
-        "bounded": float(template.bounded),
-        "learnt": float(template.learnt),
-    }
-    fits = laid.agreeing * (1 - other_colour) * ramp(weight, 0, 0.5)
-    # Skin is no excuse here: where a rival has the photo's colour, it is not a hand.
-    placed = np.maximum(enclosed, extent * min(4 * evidence["agreement"], 1))
-    maps = _on_grid(cv2.merge([fits, placed * (1 - unlike), placed * unlike, enclosed * other_print]), laid, photo)
-    return Examination(pose, laid, evidence, maps, float(maps[0] @ _CENTRAL))
-
-
-def best_of(examinations: Sequence[Examination]) -> Examination:
-    return max(examinations, key=lambda examination: examination.explained)
+_NOWHERE = np.zeros(GRID**2, np.float32)
+_TIED = 0.8  # of a candidate's agreement
+_SAME_COLOURS = 0.06  # of a pack
+_MIN_AGREEMENT = 0.45  # for a tie; below it, differences come from the alignments
 
 
 def weigh(
-    contenders: Sequence[Contender], examined: Sequence[Sequence[Examination]], shortlisted: Sequence[Contender]
-) -> list[Evidence]:
-    """For each contender, its best image's evidence, its keypoint votes, and how it does where its rivals differ."""
-    best = [best_of(examinations) for examinations in examined]
-    explains = np.array([np.max([each.maps[0] for each in examinations], axis=0) for examinations in examined])
-    maps = np.array([examination.maps[1:] for examination in best])
-    total = float(explains.max(axis=0) @ _CENTRAL) + 2
-    rows = []
-    for place, contender in enumerate(contenders):
-        others = np.arange(len(best)) != place
-        ours, rival = explains[place], explains[others].max(axis=0, initial=0)
-        # Near-tied candidates are told apart where one fits and the other does not, however small that place is.
-        (right, wrong, misprint), theirs = maps[place], maps[others].max(axis=0, initial=0)
-        telling = np.array([wrong * theirs[0], misprint * rival, theirs[1] * right, theirs[2] * ours])
-        amounts = (telling @ _CENTRAL / total).tolist()
-        voted = [other for other in shortlisted if other.product_id != contender.product_id]
-        explained = float(ours @ _CENTRAL)
-        rows.append(
-            best[place].evidence
-            | {
-                "explained": math.log(explained + 2),
-                "share explained": explained / total,
-                "only it explains": float(np.maximum(ours - rival - 0.2, 0) @ _CENTRAL) / total,
-                "only rivals explain": float(np.maximum(rival - ours - 0.2, 0) @ _CENTRAL) / total,
-                "rivals explain too": float(np.minimum(ours, rival) @ _CENTRAL) / total,
-                "wrong colour where rivals fit": math.sqrt(amounts[0]),
-                "wrong print where rivals fit": math.sqrt(amounts[1]),
-                "worst print where rivals fit": float(telling[1].max()),
-                "worst print of rivals": float(telling[3].max()),
-                "contest in colour": math.log((amounts[2] + 0.02) / (amounts[0] + 0.02)),
-                "contest in print": math.log((amounts[3] + 0.003) / (amounts[1] + 0.003)),
-                "support": math.log(min(contender.own, 15) + 0.1),
-                "own share": contender.own / (contender.pooled + 0.1),
-                "lead": _lead(contender.own, [other.own for other in voted]),
-                "lead in votes": _lead(contender.votes, [other.votes for other in voted]),
-            }
-        )
-    return rows
+    contender: Contender, examined: Mapping[str, Sequence[Examination]], shortlisted: Iterable[Contender]
+) -> Evidence:
+    """`examined` has the examinations of each product in the running, this one included."""
+    best = best_of(examined[contender.product_id])
+    others = [each for product_id, each in examined.items() if product_id != contender.product_id]
+    rivals = [best_of(each) for each in others]
+    voted = [other for other in shortlisted if other.product_id != contender.product_id]
+    ours = _highest(each.explains for each in examined[contender.product_id])
+    theirs = _highest(each.explains for examinations in others for each in examinations)
+    total = float(np.maximum(ours, theirs) @ CENTRAL) + 2
+
+    def share(values: Floats) -> float:
+        return float(values @ CENTRAL) / total
+
+    # Candidates are told apart where one fits and the other does not.
+    colour_lost = share(best.wrong_colour * _highest(rival.right_colour for rival in rivals))
+    colour_won = share(best.right_colour * _highest(rival.wrong_colour for rival in rivals))
+    print_lost, print_won = best.wrong_print * theirs, ours * _highest(rival.wrong_print for rival in rivals)
+    return {
+        **best.evidence,
+        "explained": math.log(share(ours) * total + 2),
+        "share explained": share(ours),
+        "only it explains": share(np.maximum(ours - theirs - 0.2, 0)),
+        "only rivals explain": share(np.maximum(theirs - ours - 0.2, 0)),
+        "rivals explain too": share(np.minimum(ours, theirs)),
+        "wrong colour where rivals fit": math.sqrt(colour_lost),
+        "wrong print where rivals fit": math.sqrt(share(print_lost)),
+        "worst print where rivals fit": float(print_lost.max()),
+        "worst print of rivals": float(print_won.max()),
+        "contest in colour": math.log((colour_won + 0.02) / (colour_lost + 0.02)),
+        "contest in print": math.log((share(print_won) + 0.003) / (share(print_lost) + 0.003)),
+        "closest duel": min((_duel(best, rival) for rival in rivals if are_tied(best, rival)), default=0),
+        "support": math.log(min(contender.own, 15) + 0.1),
+        "own share": contender.own / (contender.pooled + 0.1),
+        "lead": _lead(contender.own, [other.own for other in voted]),
+        "lead in votes": _lead(contender.votes, [other.votes for other in voted]),
+    }
+
+
+def are_tied(first: Examination, second: Examination) -> bool:
+    lower, higher = sorted([first.evidence["agreement"], second.evidence["agreement"]])
+    colours_apart = abs(first.evidence["other vivid colour"] - second.evidence["other vivid colour"])
+    return lower >= max(_MIN_AGREEMENT, _TIED * higher) and colours_apart < _SAME_COLOURS
+
+
+def _duel(ours: Examination, theirs: Examination) -> float:
+    """Above 0 if ours fits better at the place where the two differ most, however small that is.
+
+    Whatever is in the photo alone, such as a hand or glare, costs both the same, and cancels.
+    """
+    gap = cv2.blur((theirs.shortfall - ours.shortfall).reshape(GRID, GRID), (3, 3))
+    lost, won, _, _ = cv2.minMaxLoc(gap)
+    return within(math.log((max(won, 0) + 0.03) / (max(-lost, 0) + 0.03)), -1.5, 1.5)
+
+
+def _highest(maps: Iterable[Floats]) -> Floats:
+    return reduce(np.maximum, maps, _NOWHERE)
 
 
 def _lead(score: float, others: list[float]) -> float:
-    return _within(math.log((score + 0.1) / (max(others, default=0) + 0.1)), -3, 3)
-
-
-def _on_grid(maps: Array, laid: Overlay, photo: Photo) -> Floats:
-    to_photo = laid.homography @ laid.template.fine.to_reference @ scaling(CELL, CELL)
-    to_grid = scaling(_GRID / photo.shape[1], _GRID / photo.shape[0]) @ to_photo
-    return np.asarray(cv2.warpPerspective(maps, to_grid, (_GRID, _GRID)).reshape(_GRID**2, -1).T)
-
-
-def _hull(marked: Array) -> Array:
-    hull = np.zeros(marked.shape, np.uint8)
-    points = cv2.findNonZero(marked.view(np.uint8))
-    return hull if points is None or len(points) < 3 else cv2.fillConvexPoly(hull, cv2.convexHull(points), 1)
-
-
-def _mean(values: Array, weights: Array) -> float:
-    """Drawn towards 0 when it rests on very few cells."""
-    return float(np.vdot(values, weights) / (weights.sum() + 2))
-
-
-def _correlation(first: Array, second: Array, weights: Array) -> float:
-    share = weights / (weights.sum() + 1e-6)
-    first, second = first - np.vdot(first, share), second - np.vdot(second, share)
-    spread = math.sqrt(np.vdot(first * first, share) * np.vdot(second * second, share))
-    return float(np.vdot(first * second, share)) / (spread + 10)
-
-
-def _within(value: float, lowest: float, highest: float) -> float:
-    return min(max(value, lowest), highest)
+    return within(math.log((score + 0.1) / (max(others, default=0) + 0.1)), -3, 3)

@@ -51,16 +51,17 @@ class Template:
     vivid: Floats  # 0 to 1
     inner: Floats  # 1 in the middle and 0 along the edges, where packs carry their passing banners
     coloured: bool
+    upright: float  # -1 to 1: artwork's edges mostly run along its sides, and those of a hand-held photo do not
 
 
 @lru_cache(maxsize=64)
-def template_of(reference: Reference, shared: bytes | None, reduction: float = 1) -> Template:
-    """`shared` is the image's shared map. A `reduction` below 1 suits a photo in which the product is small."""
+def template_of(reference: Reference, shared: bytes | None, zoom: float = 1) -> Template:
+    """`shared` is the image's shared map. A `zoom` of 1 suits most photos."""
     learnt = None if reference.bounded else learnt_foreground(shared)
     left, top, right, bottom = _box_around(learnt, reference.shape)
     width, height = right - left, bottom - top
     side = _SIDE if reference.bounded or learnt is not None else _UNCUT_SIDE
-    scale = min(1.0, side / math.sqrt(height * width)) * reduction
+    scale = min(1.0, zoom * min(1.0, side / math.sqrt(height * width)))
     size = [max(2, round(length * scale / (2 * BLOCK))) * 2 * BLOCK for length in (width, height)]
     pixels = cv2.resize(reference.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA)
     halved = shrunk(pixels, 2)
@@ -96,6 +97,7 @@ def template_of(reference: Reference, shared: bytes | None, reduction: float = 1
         vivid=ramp(np.linalg.norm(shrunk(colours, 2), axis=2), 0.2, 0.8),
         inner=np.outer(*(ramp(np.abs(np.linspace(-1, 1, n, dtype=np.float32)), 0.75, 0.5) for n in texture.shape)),
         coloured=is_coloured(halved),
+        upright=_uprightness(pixels),
     )
 
 
@@ -113,6 +115,14 @@ def shrunk(values: Array, factor: int) -> Array:
 def pooled(values: Array) -> Array:
     """The mean around each cell."""
     return cv2.GaussianBlur(shrunk(shrunk(values, 2), CELL // 2), (3, 3), 1.0)  # OpenCV halves fastest
+
+
+def _uprightness(pixels: Array) -> float:
+    """The mean of cos(4 * angle) over the gradients, by their strength."""
+    grey = grey_of(pixels)
+    across, down = (cv2.Scharr(grey, cv2.CV_32F, dx, 1 - dx) ** 2 for dx in (1, 0))
+    energy = across + down + 1
+    return float((energy - 8 * across * down / energy).sum() / energy.sum())
 
 
 def _box_around(learnt: Floats | None, shape: tuple[int, int]) -> tuple[int, int, int, int]:
