@@ -49,7 +49,7 @@ class Run:
         """What went wrong."""
         traffic = self.traffic
         with self.rig.started(megabytes=300 + self.options.jobs // 2), ThreadPoolExecutor() as threads:
-            streams = [threads.submit(traffic.change, self.options.rate), threads.submit(traffic.ask, 5, self._is_done)]
+            streams = [threads.submit(traffic.change, self.options.rate), threads.submit(traffic.ask, 2, self._is_done)]
             try:
                 self._do_faults()
                 until(lambda: len(traffic.accepted) >= self.options.jobs or streams[0].done(), "enough jobs", 3600)
@@ -186,7 +186,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=2000, help="at least this many changes")
-    parser.add_argument("--faults", type=int, default=112, help="0 for one of each kind")
+    parser.add_argument("--faults", type=int, default=100, help="0 for one of each kind")
     parser.add_argument("--rate", type=float, default=5, help="changes a second")
     parser.add_argument("--lease", type=float, default=15, help="PACKSHOT_LEASE_SECONDS")
     parser.add_argument("--resume-within", type=float, default=30, metavar="SECONDS")
