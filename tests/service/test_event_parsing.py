@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from packshot.errors import InvalidInput
 from packshot.products import Region
-from packshot_workers.events.parsing import parse_event
+from packshot_workers.events.parsing import MAX_EVENT_BYTES, parse_event
 from packshot_workers.jobs.orders import read_order
 
 TYPES = ["product.upserted", "product.deleted", "image.added", "image.deleted", "recognition.requested"]
@@ -71,6 +71,11 @@ def test_every_usual_spelling_of_base64_gives_the_same_bytes(data):
         b"data:image/jpeg;base64," + plain,
     ):
         assert parse(type="image.added", product_id="p", image_base64=text).order.image.data == data
+
+
+def test_an_event_past_the_size_limit_is_refused():
+    with pytest.raises(InvalidInput, match="70 MB"):
+        parse(type="image.added", product_id="p", image=bytes(MAX_EVENT_BYTES))
 
 
 def test_empty_and_own_fields_are_passed_over():

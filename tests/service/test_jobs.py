@@ -1,18 +1,21 @@
 """The job records on a real Redis. Each test plays the workers itself."""
 
+import subprocess
+
 import pytest
 
 from packshot import synthetic
 from packshot.errors import ImageError, NotFound
-from packshot_workers.broker import tickets_key
+from packshot_workers.broker import Broker, tickets_key
 from packshot_workers.errors import Busy, Conflict, Unavailable, UnsafeRedis
 from packshot_workers.jobs.ledger import new_job_id
-from packshot_workers.jobs.orders import AddImage, DeleteProduct, Image, Recognize, Train
+from packshot_workers.jobs.orders import AddImage, DeleteProduct, Image, Recognize, Train, UpsertProduct
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.jobs.sweeper import clean_scratch, sweep
 from packshot_workers.service import Service
 from packshot_workers.settings import ServiceSettings
-from tests.service.running import until
+from tests.programs import program
+from tests.service.running import RedisServer, free_port, until
 
 
 @pytest.fixture
@@ -105,9 +108,11 @@ def test_a_full_backlog_refuses_imports_first_and_stores_nothing(open_service, i
         delete(service)
 
 
-def test_a_file_that_is_no_image_is_refused_at_once(service):
+def test_a_file_that_is_no_image_is_refused_at_once(service, image):
     with pytest.raises(ImageError):
         service.submit(AddImage(product_id="p", image=Image(data=b"text")))
+    with pytest.raises(ImageError, match="image 2 of 3: not an image"):
+        service.submit(UpsertProduct(product_id="p", images=[image, Image(data=b"text"), image]))
     assert service.jobs.list() == []
 
 
@@ -175,6 +180,25 @@ def test_the_sweeper_replaces_lost_messages(service):
     service.redis.ltrim(tickets, 0, 0)
     sweep(service)
     assert service.redis.llen(tickets) == 3
+
+
+def test_messages_go_to_the_database_that_the_url_names(redis_server, tmp_path):
+    service = Service(ServiceSettings(store=tmp_path, redis_url=f"{redis_server.url}?db=3"))
+    service.broker.wake(Stage.QUERY)
+    assert (service.redis.llen(tickets_key(Stage.QUERY)), redis_server.client.dbsize()) == (1, 0)
+
+
+def test_messages_over_tls_need_a_trusted_certificate(tmp_path):
+    key, certificate, port = tmp_path / "key", tmp_path / "certificate", str(free_port())
+    request = "req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
+    url = f"rediss://127.0.0.1:{port}"
+    with RedisServer(tmp_path / "redis", "--bind", "127.0.0.1", *tls) as server:
+        with pytest.raises(Unavailable, match="certificate"):
+            Broker(ServiceSettings(redis_url=f"{url}/1")).ask("id", "{}")  # Celery pools connections by database
+        Broker(ServiceSettings(redis_url=f"{url}?ssl_ca_certs={certificate}")).wake(Stage.QUERY)
+        assert server.client.llen(tickets_key(Stage.QUERY)) == 1
 
 
 def test_one_training_runs_at_a_time_until_its_generation_is_in(service):

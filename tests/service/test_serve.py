@@ -61,6 +61,8 @@ def test_every_role_comes_back_after_a_kill(start_service, packs):
         assert best(running, pack) == pack.product_id
     until(lambda: socket.socket().connect_ex(("127.0.0.1", running.http.base_url.port)) == 0, "the API")
     assert running.http.get("/readyz").status_code == 200
+    passwords = [client.connection_pool.connection_kwargs["password"] for client in (running.redis, running.producer)]
+    assert not any(secret in running.output() for secret in [running.key, *passwords])
 
 
 def test_work_goes_on_after_an_outage_of_redis_that_the_workers_do_not_wait_out(start_service, redis_server, packs):
@@ -80,8 +82,6 @@ def test_the_private_redis_is_closed_to_others(served):
     assert served.redis.config_get("port") == {"port": "0"}
     with pytest.raises(redis.AuthenticationError):
         redis.Redis(unix_socket_path=served.redis.config_get("unixsocket")["unixsocket"], retry=None).ping()
-    secrets = [served.key, (folder / "producer-password").read_text(), served.redis_url.split(":")[2].split("@")[0]]
-    assert not any(secret in served.output() for secret in secrets)
 
 
 def test_embedded_writes_are_refused_while_it_runs(served):

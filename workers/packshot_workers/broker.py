@@ -5,6 +5,8 @@ the records. So a lost ticket is just replaced, a spare one is harmless, and Cel
 """
 
 import logging
+import re
+import ssl
 from collections.abc import Sequence
 
 from celery import Celery
@@ -35,11 +37,15 @@ def tickets_key(stage: Stage) -> str:
 class Broker:
     def __init__(self, settings: ServiceSettings) -> None:
         self.app = Celery("packshot", set_as_current=False, fixups=[])
-        url = url_of(settings).replace("unix://", "redis+socket://", 1)
+        url = url_of(settings)
+        if url.startswith("unix://"):  # Celery has its own words for a socket and its database
+            url = re.sub(r"(?<=[?&])db=", "virtual_host=", url.replace("unix", "redis+socket", 1))
         self.app.conf.update(
             # These two, unlike broker_url, do not give way to another program's CELERY_BROKER_URL.
             broker_read_url=url,
             broker_write_url=url,
+            # Left to itself, Celery would accept any certificate.
+            broker_use_ssl={"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss") else False,
             broker_transport_options={
                 "ack_emulation": False,
                 "priority_steps": [_INTERACTIVE, _TICKET],

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 import fsspec
 
+from packshot.errors import NotFound
 from packshot.features.reference import Reference
 from packshot.store.codec import decode_reference, encode_reference
 from packshot.store.files import disk_errors
@@ -24,8 +25,11 @@ class Scratch:
             return Originals(f"{self._url}/{job_id}").put(image)
 
     def get(self, job_id: str, key: str) -> bytes:
-        with storage_errors():
-            return Originals(f"{self._url}/{job_id}").get(key)
+        try:
+            with storage_errors():
+                return Originals(f"{self._url}/{job_id}").get(key)
+        except NotFound:
+            raise NotFound("this job's image is missing: does every host have the same PACKSHOT_STORAGE_URL?") from None
 
     def put_features(self, job_id: str, reference: Reference) -> str:
         """Unlike an image, these can be made again, so nothing waits for the disk."""

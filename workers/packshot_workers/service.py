@@ -65,9 +65,10 @@ class Service:
         order, job_id = order.model_copy(deep=True), new_job_id()
         uploads = [(image, image.data) for image in order.all_images() if image.data is not None]
         for image, data in uploads:
-            size = images.check(data)
-            if image.region:
-                image.region.box(size)
+            with order.blaming(image):
+                size = images.check(data)
+                if image.region:
+                    image.region.box(size)
             image.content = content_key(data)
         record = {**_record_of(order, key, priority), **notes, "id": job_id, "source": source}
         numbered = isinstance(order, Edit)

@@ -20,6 +20,8 @@ from packshot_workers.jobs.orders import (
     UpsertProduct,
 )
 
+MAX_EVENT_BYTES = 70 * 2**20  # the largest image, as base64
+
 _IMAGE_FIELDS = {"image", "image_base64", "image_url"}
 _TYPES: dict[str, tuple[type[Edit | Recognize], set[str]]] = {
     "product.upserted": (UpsertProduct, {"product_id", "name", "labels", "images"}),
@@ -44,6 +46,8 @@ class _Envelope(BaseModel):
 
 def parse_event(entry: Mapping[bytes, bytes]) -> Event:
     """Raises InvalidInput, with the field at fault, for anything that is not a well-formed event."""
+    if sum(map(len, entry.values())) > MAX_EVENT_BYTES:
+        raise InvalidInput(f"the event is larger than the limit of {MAX_EVENT_BYTES // 2**20} MB: send images by URL")
     fields = _decoded(entry)
     kind, event_id, priority = (fields.pop(name, None) for name in ("type", "event_id", "priority"))
     if kind not in _TYPES:

@@ -1,10 +1,13 @@
 """What a job can be asked to do. An order is checked when it is made, and stored as JSON without its pixels."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
+from packshot.errors import PackshotError
 from packshot.products import Region, checked_filter, checked_id, checked_labels, checked_name
 
 MAX_LISTED_IMAGES = 100
@@ -49,6 +52,16 @@ class Image(_Model):
 class _Order(_Model):
     def all_images(self) -> list[Image]:
         return []
+
+    @contextmanager
+    def blaming(self, image: Image) -> Iterator[None]:
+        """If there are several images, let an error say which one it is about."""
+        try:
+            yield
+        except PackshotError as error:
+            if len(listed := self.all_images()) > 1:
+                error.args = (f"image {listed.index(image) + 1} of {len(listed)}: {error}",)
+            raise
 
 
 class UpsertProduct(_Order):

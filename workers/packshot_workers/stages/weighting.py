@@ -21,7 +21,8 @@ class Weighting(Worker):
         for image in claim.order.all_images():
             if image.needs_features and image.content:
                 data = self.service.scratch.get(claim.job.id, image.content)
-                reference = weigh_by_stability(data, image.region, settings)
+                with claim.order.blaming(image):
+                    reference = weigh_by_stability(data, image.region, settings)
                 image.features = self.service.scratch.put_features(claim.job.id, reference)
         return Stage.SALIENCY
 
@@ -29,6 +30,7 @@ class Weighting(Worker):
         settings = self.service.settings
         for image in claim.order.all_images():
             if image.url is not None and image.content is None:
-                data = fetch(image.url, settings.image_sources, settings.fetch_timeout)
-                images.check(data)
+                with claim.order.blaming(image):
+                    data = fetch(image.url, settings.image_sources, settings.fetch_timeout)
+                    images.check(data)
                 image.content = self.service.scratch.put(claim.job.id, data)
