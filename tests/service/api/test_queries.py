@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
+from packshot import synthetic
 from packshot.recognition import recognize
 from tests.service.api.problems import detail_of
 
@@ -62,6 +63,12 @@ def test_a_filter_works_wherever_it_is_put(served, packs, photo, place):
 def test_product_asks_about_that_product_alone(client, packs, photo):
     assert client.recognize(photo, product=packs[0].product_id).status == "match"
     assert client.recognize(photo, product=packs[1].product_id).status == "unknown"
+
+
+def test_all_finds_every_product(client, packs):
+    shelf = synthetic.shelf([pack.draw() for pack in packs[:3]], 0, rows=1)
+    found = client.recognize(shelf.jpeg(), all=True).matches
+    assert {match.product_id for match in found} == {pack.product_id for pack in packs[:3]}
 
 
 def test_an_asynchronous_recognition_is_a_job_whose_result_takes_feedback(served, client, packs, photo):
