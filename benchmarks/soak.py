@@ -47,6 +47,7 @@ class Holdings:
 class Traffic:
     def __init__(self, service: RunningService) -> None:
         self.service, self.client, self.random = service, Client(service.url, service.key), random.Random(0)
+        self.failed_jobs: set[str] = set()
         packs = synthetic.packages(2 * _STOCK)
         self.images = [synthetic.jpeg(pack.draw(320)) for pack in packs]
         self.photos = [synthetic.photograph(pack.draw(), seed).jpeg() for seed, pack in enumerate(packs)]
@@ -64,7 +65,7 @@ class Traffic:
             lambda: list(client.products()),
             lambda: client.add(product_id, labels={"aisle": str(self.random.random())}),
             lambda: client.remove(product_id),
-            lambda: self._refused(lambda: client.add(product_id, image[: len(image) // 2])),
+            lambda: self._fail_a_job(product_id, image[: len(image) // 2]),
             lambda: self._refused(lambda: client.recognize(b"not an image")),
             lambda: service.result(service.send("image.added", product_id=product_id, image=image)),
             lambda: service.result(service.send("recognition.requested", image=photo)),
@@ -85,13 +86,19 @@ class Traffic:
         self.client.train()
         return requests
 
+    def _fail_a_job(self, product_id: str, image: bytes) -> None:
+        job = self.client.wait(self.client.put_image(product_id, image))
+        assert job.state == "failed"
+        self.failed_jobs.add(job.job_id)
+
     def _refused(self, request: Callable[[], object]) -> None:
         with suppress(PackshotError):
             request()
             raise AssertionError("bad input was accepted")
 
 
-def at_rest(service: RunningService, replica: Command, folder: Path) -> tuple[Holdings, dict[str, float]]:
+def at_rest(traffic: Traffic, replica: Command, folder: Path) -> tuple[Holdings, dict[str, float]]:
+    service = traffic.service
     service.settle()
     until(lambda: not any(service.service.jobs.counts().values()), "the expiry of the jobs")
     time.sleep(2 * _SHORT_MEMORY["cleanup_interval"])
@@ -99,15 +106,14 @@ def at_rest(service: RunningService, replica: Command, folder: Path) -> tuple[Ho
     memory = {
         host + role: size for host, each in commands.items() for role, size in gauges.of_roles(each, "RssAnon").items()
     }
-    # Redis's own files come and go as it rewrites them, and a key that expires within a minute is no leak.
-    files = [
-        path for path in folder.glob("*/**/*") if path.is_file() and "service" not in path.relative_to(folder).parts
-    ]
+    # Redis's own files come and go as it rewrites them. A failed job's image stays for an hour, whatever the settings.
+    kept = {"service", *traffic.failed_jobs}
+    files = [path for path in folder.glob("*/**/*") if path.is_file() and not kept & {*path.relative_to(folder).parts}]
     holdings = Holdings(
         round(sum(memory.values())),
         service.redis.info("memory")["used_memory"] // 1000,
-        sum(service.redis.ttl(key) not in (-2, *range(61)) for key in service.redis.scan_iter()),
-        len(files) + len(list(service.store.glob("scratch/*"))),
+        sum(service.redis.ttl(key) not in (-2, *range(61)) for key in service.redis.scan_iter()),  # not fleeting ones
+        len(files) + sum(job.name not in traffic.failed_jobs for job in service.store.glob("scratch/*")),
         round(sum(path.stat().st_size for path in files) / 1e6),
         sum(gauges.open_files(pid) for each in commands.values() for pid in each.pids().values()),
     )
@@ -131,7 +137,7 @@ def main() -> None:
             for number in range(1, options.rounds + 1):
                 left = started + number / options.rounds * options.minutes * 60 - time.monotonic()
                 requests += traffic.round(number, left, options.rate)
-                samples.append(at_rest(service, replica, folder))
+                samples.append(at_rest(traffic, replica, folder))
                 table.row(round((time.monotonic() - started) / 60), requests, *astuple(samples[-1][0]))
             assert (service.pids(), replica.pids()) == processes, "a process died"
         report = check(Store(service.store))

@@ -19,6 +19,7 @@ from time import monotonic, sleep
 from packshot.errors import PackshotError, StoreError
 from packshot_workers import logs
 from packshot_workers.errors import TryLater
+from packshot_workers.memory import keep_giving_memory_back
 
 log = logging.getLogger(__name__)
 
@@ -126,6 +127,7 @@ def _as_child(run: Callable[[], None], parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # for when the supervisor itself is killed
     if os.getppid() != parent:
         return
+    keep_giving_memory_back()
     try:
         run()
     except PackshotError as error:
