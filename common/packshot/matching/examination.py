@@ -42,8 +42,7 @@ class Examination:
 def examine(pose: Pose, laid: Overlay, photo: Photo) -> Examination:
     template, colours = laid.template, compare_colours(laid)
     weight, clear = template.foreground * laid.visible, 1 - colours.hidden
-    cut_out = template.bounded or template.learnt
-    extent = weight if cut_out else laid.visible  # else it may be artwork to its edges
+    extent = weight if template.bounded or template.learnt else laid.visible  # else it may be artwork to its edges
     theirs, ours = ramp(template.texture, 0.1, 0.5), ramp(laid.texture, 0.1, 0.5)
     printed, agreeing = weight * theirs, weight * laid.agreeing
     # A sibling gives itself away by differences among print that agrees; a bad alignment differs everywhere.
@@ -89,9 +88,6 @@ def examine(pose: Pose, laid: Overlay, photo: Photo) -> Examination:
         "inliers": math.log1p(min(len(pose.points), 60)),
         "bounded": float(template.bounded),
         "learnt": float(template.learnt),
-        # Where the product's extent is unknown, these tell artwork, all of which should agree, from a photo.
-        "upright": 0 if cut_out else template.upright,
-        "agreement if upright": 0 if cut_out else _mean(laid.agreeing, theirs * extent) * template.upright,
         "agreement to the edges": _mean(laid.agreeing, theirs * extent),
     }
     fits = laid.agreeing * (1 - other_colour) * ramp(weight, 0, 0.5)

@@ -16,7 +16,7 @@ from packshot.matching.shortlist import Contender, shortlist
 from packshot.matching.template import template_of
 from packshot.store.snapshot import Snapshot
 
-LOOKS = (Look(184, 400), Look(300, 500, margin=0.12), Look(560, 1500))
+LOOKS = (Look(184, 400), Look(300, 500, margin=0.12, probes=10), Look(560, 2200, anywhere=True))
 _WORTH_ANOTHER_LOOK = 1.25  # times as many pixels along a side
 _WELL_ALIGNED = 0.3  # share of a reference's print; more keypoints would only find the same alignment
 _CENTRAL = 0.35
@@ -63,7 +63,7 @@ class Inquiry:
             side = min(look.side, self.photo.side)
             if side < _WORTH_ANOTHER_LOOK * reached or self._has_found_the_subject():
                 break
-            contenders = shortlist(self.snapshot, self.photo, self.photo.features(look), self.allowed)
+            contenders = shortlist(self.snapshot, self.photo, look, self.allowed)
             self._contenders |= {contender.product_id: contender for contender in contenders}
             if not reached:
                 self._examine_leaders(contenders, _NARROW)

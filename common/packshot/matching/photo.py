@@ -21,6 +21,8 @@ class Look:
     side: int  # of a square with as many pixels as the photo is reduced to
     limit: int
     margin: float = 0  # the share of each side that is left out
+    probes: int = 0  # the most words to try for each feature in a large catalog, if more than usual
+    anywhere: bool = False  # whether a keypoint in a corner counts as much as one in the middle
 
 
 class Photo:

@@ -12,16 +12,18 @@ from packshot.features.foreground import SHARED_SIDE, centrality, learnt_foregro
 from packshot.features.sift import Features
 from packshot.index import signatures
 from packshot.index.signatures import SPAN, Hits
-from packshot.matching.photo import Photo
+from packshot.matching.photo import Look, Photo
 from packshot.matching.poses import Pose, fit_poses
 from packshot.store.snapshot import Snapshot
 
-_PROBES = 3
-_VOTED_IMAGES = 96  # these have their learnt foreground looked up
+_PROBES = 3  # words for each feature
+_WORDS_A_PROBE = 4000  # a finer tree parts more true matches, which more probes win back
+_VOTED_IMAGES = 128  # these have their learnt foreground looked up
 _POSED_IMAGES = 32  # and these get a pose
 _LIKENESS_POWER = 2.5
 _COLOUR_SPREAD = 0.38  # in chroma; wide, as the lighting is not known yet
 _OTHER_COLOUR = 0.1  # what a hit in a quite different colour is still worth
+_MEAN_CENTRALITY = 0.35
 _OUTSIDE = 0.3  # of its own foreground weight, for a keypoint outside the learnt foreground
 
 
@@ -38,10 +40,14 @@ class Contender:
         return self.pooled + self.own
 
 
-def shortlist(snapshot: Snapshot, photo: Photo, features: Features, allowed: Ints | None) -> list[Contender]:
+def shortlist(snapshot: Snapshot, photo: Photo, look: Look, allowed: Ints | None) -> list[Contender]:
     """Most promising first."""
-    central = centrality(features.points, photo.shape)
-    hits, weights = weighted_hits(snapshot, photo, features, allowed, central, _POSED_IMAGES)
+    features = photo.features(look)
+    interest, images = centrality(features.points, photo.shape), _POSED_IMAGES
+    if look.anywhere:  # clutter votes too, so only geometry can pick out a small product
+        interest, images = np.full_like(interest, _MEAN_CENTRALITY), _VOTED_IMAGES
+    probes = max(_PROBES, min(look.probes, len(snapshot.index.vocabulary.tree.centres) // _WORDS_A_PROBE))
+    hits, weights = weighted_hits(snapshot, photo, features, allowed, interest, images, probes)
     poses, agreeing = fit_poses(hits, weights, features)
     products: dict[str, list[Pose]] = {}
     for pose in poses:
@@ -62,10 +68,16 @@ def shortlist(snapshot: Snapshot, photo: Photo, features: Features, allowed: Int
 
 
 def weighted_hits(
-    snapshot: Snapshot, photo: Photo, features: Features, allowed: Ints | None, interest: Floats, images: int
+    snapshot: Snapshot,
+    photo: Photo,
+    features: Features,
+    allowed: Ints | None,
+    interest: Floats,
+    images: int,
+    probes: int = _PROBES,
 ) -> tuple[Hits, Floats]:
     """The hits on the images with most votes, sorted by image and then best first. `interest` weighs each feature."""
-    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings_within(allowed), _PROBES)
+    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings_within(allowed), probes)
     apart = chroma_at(features.points, photo.pixels)[hits.features] - hits.colours
     alike = np.exp((apart[:, 0] ** 2 + apart[:, 1] ** 2) / np.float32(-2 * _COLOUR_SPREAD**2))
     strength = hits.likeness**_LIKENESS_POWER * (_OTHER_COLOUR + alike) * np.sqrt(hits.stability)

@@ -51,7 +51,6 @@ class Template:
     vivid: Floats  # 0 to 1
     inner: Floats  # 1 in the middle and 0 along the edges, where packs carry their passing banners
     coloured: bool
-    upright: float  # -1 to 1: artwork's edges mostly run along its sides, and those of a hand-held photo do not
 
 
 @lru_cache(maxsize=64)
@@ -97,7 +96,6 @@ def template_of(reference: Reference, shared: bytes | None, zoom: float = 1) -> 
         vivid=ramp(np.linalg.norm(shrunk(colours, 2), axis=2), 0.2, 0.8),
         inner=np.outer(*(ramp(np.abs(np.linspace(-1, 1, n, dtype=np.float32)), 0.75, 0.5) for n in texture.shape)),
         coloured=is_coloured(halved),
-        upright=_uprightness(pixels),
     )
 
 
@@ -115,14 +113,6 @@ def shrunk(values: Array, factor: int) -> Array:
 def pooled(values: Array) -> Array:
     """The mean around each cell."""
     return cv2.GaussianBlur(shrunk(shrunk(values, 2), CELL // 2), (3, 3), 1.0)  # OpenCV halves fastest
-
-
-def _uprightness(pixels: Array) -> float:
-    """The mean of cos(4 * angle) over the gradients, by their strength."""
-    grey = grey_of(pixels)
-    across, down = (cv2.Scharr(grey, cv2.CV_32F, dx, 1 - dx) ** 2 for dx in (1, 0))
-    energy = across + down + 1
-    return float((energy - 8 * across * down / energy).sum() / energy.sum())
 
 
 def _box_around(learnt: Floats | None, shape: tuple[int, int]) -> tuple[int, int, int, int]:
