@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from packshot.arrays import Array, Floats
+from packshot.features.foreground import ramp
 from packshot.matching.examination import Evidence
 
 MODEL_FILE = Path(__file__).with_suffix(".json")
+_HANDICAP = 7.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +31,28 @@ class Model:
         values = np.array([[row[name] for name in self.names] for row in evidence]).reshape(-1, len(self.names))
         return np.column_stack([(values - self.mean) / self.spread, np.ones(len(values))])
 
-    def confidences(self, evidence: Sequence[Evidence]) -> list[float]:
+    def confidences(self, evidence: Sequence[Evidence], handicaps: Floats | float = 0) -> list[float]:
         """They sum to less than 1, and the rest is the chance that the photo shows none of the candidates."""
         inputs = self.inputs(evidence)
-        odds = np.exp(np.minimum(inputs @ self.linear + np.tanh(inputs @ self.hidden) @ self.output, 50))
+        scores = inputs @ self.linear + np.tanh(inputs @ self.hidden) @ self.output - handicaps
+        odds = np.exp(np.minimum(scores, 50))
         return [float(each) for each in odds / (1 + odds.sum())]
+
+
+def confidences_of(evidence: Sequence[Evidence]) -> list[float]:
+    return fitted_model().confidences(evidence, _handicaps(evidence))
+
+
+def _handicaps(evidence: Sequence[Evidence]) -> Floats:
+    """Two fixed rules, in log odds, for what the fit sees too seldom. Fitted with them, it learns to undo them."""
+    area, central, visible, agreement = (
+        np.array([row[name] for row in evidence]) for name in ("agreeing area", "central", "visible", "agreement")
+    )
+    # A match needs some print that agrees: about 30 cells, and more than a scrap of the pack.
+    unsupported = np.maximum(ramp(area, 3.5, 0), ramp(agreement, 0.08, -0.15))
+    # A product that is off to a side and also half hidden or cut off merely lies near the one that the photo is of.
+    in_the_background = ramp(central, 0.4, 0.25) * ramp(visible * agreement, 0.55, 0.1)
+    return np.asarray(_HANDICAP * (unsupported + in_the_background))
 
 
 @cache

@@ -1,7 +1,7 @@
 """Which product a photo is of. It starts with a glance, and looks further only while it is unsure."""
 
 from packshot.arrays import Ints
-from packshot.matching.confidence import fitted_model
+from packshot.matching.confidence import confidences_of
 from packshot.matching.examination import Examination
 from packshot.matching.inquiry import Inquiry
 from packshot.matching.outline import outline_of
@@ -15,7 +15,7 @@ _SURE = 0.93
 def identify(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Verdict]:
     """Most likely first. Only the first has a sighting, as no other can be a match."""
     for known in Inquiry(snapshot, photo, allowed).rounds():
-        confidences = fitted_model().confidences(known.evidence)
+        confidences = confidences_of(known.evidence)
         if is_settled(confidences):
             break
     ranked = sorted(zip(confidences, known.contenders, known.best, strict=True), key=lambda row: -row[0])
