@@ -47,7 +47,9 @@ def build_generation(store: Store) -> int:
     with store.building() as index:
         with store.descriptors() as descriptors:
             settings, position, numbers = descriptors.settings, descriptors.position, descriptors.numbers()
-        index.start(settings, _learn(store, numbers, settings), position, len(numbers))
+            # In order of id, so that the same images give the same tree in whatever order they came.
+            by_id = [record.number for _, _, record in descriptors.image_records()]
+        index.start(settings, _learn(store, by_id, settings), position, len(numbers))
         index.fill(store.references(numbers))
         for _ in range(2):  # what came meanwhile, and then during that, so that little is left for the writer
             with store.descriptors() as descriptors:
@@ -73,8 +75,9 @@ def _rebuilt(originals: Originals, settings: Settings, image: tuple[str, str, Im
 
 
 def _learn(store: Store, numbers: list[int], settings: Settings) -> dict[str, Array]:
-    shuffled = np.random.default_rng(0).permutation(numbers).tolist()
-    sample = sorted(shuffled[:_MAX_SAMPLE_IMAGES])
+    places = np.random.default_rng(0).permutation(len(numbers)).tolist()
+    shuffled = [numbers[place] for place in places]
+    sample = [numbers[place] for place in sorted(places[:_MAX_SAMPLE_IMAGES])]
     vocabulary = _fit_vocabulary(store, sample, len(numbers), settings.tree)
     if settings.scoring == "histograms":
         vocabulary = vocabulary.with_idf(reference.features for _, reference in store.references(sample))

@@ -41,6 +41,7 @@ class Writer:
         self._info = self.store.info()
         self._changed = True
         self._last_upkeep = ""  # a job id
+        self._trained_midway = False
 
     def announce(self) -> None:
         """Call after a write, before its job is reported done."""
@@ -69,8 +70,13 @@ class Writer:
             if last.state != "done" and time() - last.updated_at < _PAUSE_AFTER_FAILURE:
                 return
         order: Upkeep
+        counts = service.jobs.counts()
+        importing = bool(counts["queued"] or counts["running"])
         if needs_training(self.store):
-            order = Train(only_if_outgrown=True)
+            order, self._trained_midway = Train(only_if_outgrown=True), importing
+        elif self._trained_midway and not importing:
+            # Once more on all of it, so that an import's result does not depend on when the training fell.
+            order, self._trained_midway = Train(), False
         elif due := self._labelled_sets.due(self._info.generation, service.settings.evaluation_interval):
             order = Evaluate(name=random.choice(due))  # so that a set that keeps failing does not hold up the rest
         else:
