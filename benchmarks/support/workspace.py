@@ -62,7 +62,8 @@ def fingerprint(*texts: str) -> str:
 @cache
 def library_version() -> str:
     """Changes with any edit to the library, so that answers are never taken from older code."""
-    return fingerprint(*(path.read_text("utf-8") for path in sorted(Path(packshot.__file__).parent.rglob("*.py"))))
+    files = sorted(path for path in Path(packshot.__file__).parent.rglob("*") if path.suffix in (".py", ".json"))
+    return fingerprint(*(path.read_text("utf-8") for path in files))
 
 
 def top1(answers: Sequence[Recognition], queries: Sequence[Query]) -> Rate:
