@@ -33,7 +33,7 @@ class Scratch:
 
     def put_features(self, job_id: str, reference: Reference) -> str:
         """Unlike an image, these can be made again, so nothing waits for the disk."""
-        data = encode_reference(reference)
+        data = encode_reference(reference, exact=True)
         key = content_key(data)
         with storage_errors(), disk_errors("keep the features"):
             self._files.pipe_file(f"{self._root}/{job_id}/{key}", data)
@@ -45,7 +45,7 @@ class Scratch:
         if key is not None:
             with storage_errors(), suppress(FileNotFoundError):
                 data = self._files.cat_file(f"{self._root}/{job_id}/{key}")
-        return decode_reference(data) if content_key(data) == key else None
+        return decode_reference(data, exact=True) if content_key(data) == key else None
 
     def drop(self, job_id: str) -> None:
         with storage_errors(), suppress(FileNotFoundError):

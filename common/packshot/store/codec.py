@@ -22,6 +22,8 @@ _KEYPOINT = np.dtype(
         ("descriptors", "u1", 128),
     ]
 )
+# Between stages: rounding there would change which keypoints are kept, and the service would differ from a Catalog.
+_EXACT_KEYPOINT = np.dtype([(name, "<f4" if kind == "<f2" else kind, *shape) for name, kind, *shape in _KEYPOINT.descr])
 
 
 def number_key(number: int) -> bytes:
@@ -29,9 +31,9 @@ def number_key(number: int) -> bytes:
     return number.to_bytes(4, "big")
 
 
-def encode_reference(reference: Reference) -> bytes:
+def encode_reference(reference: Reference, *, exact: bool = False) -> bytes:
     """The header's length, a JSON header, the keypoints, the two maps and the JPEG."""
-    keypoints = np.empty(len(reference.features), _KEYPOINT)
+    keypoints = np.empty(len(reference.features), _EXACT_KEYPOINT if exact else _KEYPOINT)
     for column in _KEYPOINT.names or ():
         keypoints[column] = getattr(reference.features, column)
     header = json.dumps([len(keypoints), reference.shape, reference.box, reference.bounded, reference.recipe]).encode()
@@ -39,11 +41,11 @@ def encode_reference(reference: Reference) -> bytes:
     return b"".join([_LENGTH.pack(len(header)), header, *arrays, reference.jpeg])
 
 
-def decode_reference(data: bytes | memoryview) -> Reference:
+def decode_reference(data: bytes | memoryview, *, exact: bool = False) -> Reference:
     """A Reference that shares no memory with `data`."""
     start = _LENGTH.size + _LENGTH.unpack_from(data)[0]
     count, shape, box, bounded, recipe = json.loads(bytes(data[_LENGTH.size : start]))
-    keypoints = np.frombuffer(data, _KEYPOINT, count, start)
+    keypoints = np.frombuffer(data, _EXACT_KEYPOINT if exact else _KEYPOINT, count, start)
     maps = np.frombuffer(data, np.uint8, 2 * MASK_SIDE**2, start + keypoints.nbytes).copy()
     mask, saliency = maps.reshape(2, MASK_SIDE, MASK_SIDE)
     features = Features(
