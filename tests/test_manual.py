@@ -69,3 +69,9 @@ def test_the_readme_in_a_fresh_clone(monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", "-k test_list_filters")  # one test shows that it works; all would never end
     follow(blocks("README.md"), preamble="[ ! -d .venv ] || source .venv/bin/activate\n")
     assert Path("packshot-demo/result.jpg").is_file()
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)[#)]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
