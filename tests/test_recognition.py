@@ -75,16 +75,18 @@ with Catalog(sys.argv[1]) as catalog, event.install_recorder("numba:compiler_loc
     assert subprocess.run(arguments, capture_output=True, text=True, check=True).stdout == "match match 0\n"
 
 
-def test_a_family_that_differs_in_one_small_word_is_told_apart(catalog, packs):
+@pytest.mark.parametrize(("font_size", "always_accepted"), [(26, True), (20, False)])
+def test_a_family_that_differs_in_one_small_word_is_told_apart(catalog, packs, font_size, always_accepted):
     def flavoured(word):
         picture = packs[0].draw(600)
         draw, x = ImageDraw.Draw(picture), picture.width / 2
         draw.rectangle((x - 80, 310, x + 80, 350), "white")
-        draw.text((x, 330), word, "black", font_size=20, anchor="mm")
+        draw.text((x, 330), word, "black", font_size=font_size, anchor="mm")
         return picture
 
     words = ["Vanilla", "Mango", "Cherry", "Lemon", "Cocoa", "Peach", "Almond", "Banana"]
     for word in words:
         catalog.add(word, flavoured(word))
     answers = [catalog.recognize(synthetic.photograph(flavoured(word), seed).image) for seed, word in enumerate(words)]
-    assert [[match.product_id for match in answer.matches] for answer in answers] == [[word] for word in words]
+    assert [answer.candidates[0].product_id for answer in answers] == words
+    assert (all if always_accepted else any)(answer.status == "match" for answer in answers)

@@ -10,7 +10,7 @@ from packshot.matching import published
 from packshot.matching.identify import identify
 from packshot.matching.photo import Photo
 from packshot.matching.scene import find_all
-from packshot.matching.verdict import AMBIGUOUS_CONFIDENCE, MATCH_CONFIDENCE, Sighting, Verdict
+from packshot.matching.verdict import MATCH_CONFIDENCE, Sighting, Verdict
 from packshot.products import LabelFilter, checked_id
 from packshot.results import Candidate, Explanation, Keypoint, Match, Point, Recognition, Status
 from packshot.store import Store
@@ -94,7 +94,7 @@ def _verdicts(
 def _is_ambiguous(verdicts: list[Verdict], wanted: str | None) -> bool:
     """Whether the photo shows one of the candidates and the wanted product, if there is one, is among the leaders."""
     leaders = {verdict.product_id for verdict in verdicts if verdict.confidence > 1 - MATCH_CONFIDENCE}
-    return sum(verdict.confidence for verdict in verdicts) >= AMBIGUOUS_CONFIDENCE and wanted in (None, *leaders)
+    return sum(verdict.confidence for verdict in verdicts) >= MATCH_CONFIDENCE and wanted in (None, *leaders)
 
 
 def _existing(snapshot: Snapshot, product_id: str) -> str:

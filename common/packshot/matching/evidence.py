@@ -13,6 +13,7 @@ from packshot.matching.shortlist import Contender
 
 _NOWHERE = np.zeros(GRID**2, np.float32)
 _TIED = 0.8  # of a candidate's agreement
+_NO_GAP = 0.15  # in correlation; two scans of one artwork stay within it
 _SAME_COLOURS = 0.06  # of a pack
 _MIN_AGREEMENT = 0.45  # for a tie; below it, differences come from the alignments
 
@@ -63,14 +64,23 @@ def are_tied(first: Examination, second: Examination) -> bool:
     return lower >= max(_MIN_AGREEMENT, _TIED * higher) and colours_apart < _SAME_COLOURS
 
 
+def are_twins(first: Examination, second: Examination) -> bool:
+    """Whether the two fit the photo alike at every place, as one artwork under two products does."""
+    return are_tied(first, second) and max(_widest_gaps(first, second)) < _NO_GAP
+
+
 def _duel(ours: Examination, theirs: Examination) -> float:
     """Above 0 if ours fits better at the place where the two differ most, however small that is.
 
     Whatever is in the photo alone, such as a hand or glare, costs both the same, and cancels.
     """
-    gap = cv2.blur((theirs.shortfall - ours.shortfall).reshape(GRID, GRID), (3, 3))
-    lost, won, _, _ = cv2.minMaxLoc(gap)
-    return within(math.log((max(won, 0) + 0.03) / (max(-lost, 0) + 0.03)), -1.5, 1.5)
+    won, lost = _widest_gaps(ours, theirs)
+    return within(math.log((won + 0.03) / (lost + 0.03)), -1.5, 1.5)
+
+
+def _widest_gaps(ours: Examination, theirs: Examination) -> tuple[float, float]:
+    lowest, highest, _, _ = cv2.minMaxLoc(cv2.blur((theirs.shortfall - ours.shortfall).reshape(GRID, GRID), (3, 3)))
+    return max(highest, 0), max(-lowest, 0)
 
 
 def _highest(maps: Iterable[Floats]) -> Floats:

@@ -2,11 +2,12 @@
 
 from packshot.arrays import Ints
 from packshot.matching.confidence import confidences_of
+from packshot.matching.evidence import are_twins
 from packshot.matching.examination import Examination
 from packshot.matching.inquiry import Inquiry
 from packshot.matching.outline import outline_of
 from packshot.matching.photo import Photo
-from packshot.matching.verdict import Sighting, Verdict
+from packshot.matching.verdict import MATCH_CONFIDENCE, Sighting, Verdict
 from packshot.store.snapshot import Snapshot
 
 _SURE = 0.93
@@ -14,22 +15,39 @@ _SURE = 0.93
 
 def identify(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Verdict]:
     """Most likely first. Only the first has a sighting, as no other can be a match."""
-    for known in Inquiry(snapshot, photo, allowed).rounds():
+    inquiry = Inquiry(snapshot, photo, allowed)
+    for known in inquiry.rounds():
         confidences = confidences_of(known.evidence)
         if is_settled(confidences):
             break
-    ranked = sorted(zip(confidences, known.contenders, known.best, strict=True), key=lambda row: -row[0])
+    best = {contender.product_id: each for contender, each in zip(known.contenders, known.best, strict=True)}
+    chances = _shared_among_twins(dict(zip(best, confidences, strict=True)), best, inquiry)
+    ranked = sorted(chances, key=lambda product_id: -chances[product_id])
     verdicts = [
-        Verdict(contender.product_id, confidence, None if place else _sighting(snapshot, best))
-        for place, (confidence, contender, best) in enumerate(ranked)
+        Verdict(product_id, chances[product_id], None if place else _sighting(best[product_id]))
+        for place, product_id in enumerate(ranked)
     ]
     return verdicts + [Verdict(contender.product_id, 0.0, None) for contender in known.passed_over]
+
+
+def _shared_among_twins(chances: dict[str, float], best: dict[str, Examination], inquiry: Inquiry) -> dict[str, float]:
+    """To the model, a dead heat suggests a sibling that the catalog lacks. Twins are judged as one, and share it."""
+    leader = max(chances, key=lambda product_id: chances[product_id], default=None)
+    if leader is None or chances[leader] >= MATCH_CONFIDENCE:
+        return chances
+    twins = [leader, *(other for other in best if other != leader and are_twins(best[leader], best[other]))]
+    if len(twins) == 1:
+        return chances
+    known = inquiry.without(set(twins[1:]))
+    alone = dict(zip((each.product_id for each in known.contenders), confidences_of(known.evidence), strict=True))
+    share = alone.get(leader, 0) / len(twins)
+    return dict.fromkeys(twins, share) | {other: alone.get(other, 0) for other in chances if other not in twins}
 
 
 def is_settled(confidences: list[float]) -> bool:
     return max(confidences, default=0) >= _SURE
 
 
-def _sighting(snapshot: Snapshot, best: Examination) -> Sighting:
+def _sighting(best: Examination) -> Sighting:
     anchors = best.pose.on(best.laid.template.shape)[1]
     return Sighting(best.pose.number, outline_of(best.laid, anchors), anchors, best.pose.seen_at)

@@ -76,6 +76,13 @@ class Inquiry:
             self._examined |= {product_id: [self._closer(best)] for product_id, best in self._tied().items()}
             yield self._round(contenders)
 
+    def without(self, product_ids: set[str]) -> Round:
+        """What is known so far, as if the catalog lacked these products."""
+        self._examined = {
+            product_id: each for product_id, each in self._examined.items() if product_id not in product_ids
+        }
+        return self._round([each for each in self._contenders.values() if each.product_id not in product_ids])
+
     def _examine_leaders(self, contenders: list[Contender], breadth: Breadth) -> None:
         for contender in contenders[: breadth.products]:
             if contender.promise >= breadth.promise * contenders[0].promise:

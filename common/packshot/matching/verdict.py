@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from packshot.arrays import Floats
 
-MATCH_CONFIDENCE = 0.7
-AMBIGUOUS_CONFIDENCE = 0.85  # that the photo shows one of the candidates, when no one of them is a match
+MATCH_CONFIDENCE = 0.7  # when candidates reach it only together, the photo is ambiguous
 
 
 @dataclass(frozen=True, slots=True)
