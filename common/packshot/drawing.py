@@ -1,6 +1,7 @@
 """A recognition drawn on its photo."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -12,6 +13,7 @@ from packshot.results import Point, Recognition
 _PRODUCT_COLOURS = ("#0a8f3c", "#1463d8", "#c2187a", "#7a3fd1", "#00838f", "#c62828")
 _UNDECIDED_COLOURS = {"unknown": "#4a4a4a", "ambiguous": "#b35c00"}
 _MAX_CAPTION = 48
+_SHELF_LINE = 14  # characters
 
 
 def draw_recognition(photo: images.ImageSource, recognition: Recognition, max_side: int = 4096) -> Image.Image:
@@ -36,11 +38,10 @@ def draw_recognition(photo: images.ImageSource, recognition: Recognition, max_si
         xs, ys = zip(*corners, strict=True)
         if len(drawn) == 1:
             _caption(canvas, f"{name}  {match.confidence:.0%}", (min(xs), min(ys) - 1.6 * text_size), colour, text_size)
-        else:  # neighbours on a shelf leave room only inside the outline, a word to a line
+        else:  # neighbours on a shelf leave room only inside the outline
             size = round(max(9, min(text_size, (max(xs) - min(xs)) / 9)))
-            _caption(
-                canvas, "\n".join([*name.split()[:5], f"{match.confidence:.0%}"]), (min(xs), min(ys)), colour, size
-            )
+            lines = [*textwrap.wrap(name, _SHELF_LINE), f"{match.confidence:.0%}"]
+            _caption(canvas, "\n".join(lines), (min(xs), min(ys)), colour, size)
     return canvas
 
 
