@@ -90,3 +90,14 @@ def test_a_family_that_differs_in_one_small_word_is_told_apart(catalog, packs, f
     answers = [catalog.recognize(synthetic.photograph(flavoured(word), seed).image) for seed, word in enumerate(words)]
     assert [answer.candidates[0].product_id for answer in answers] == words
     assert (all if always_accepted else any)(answer.status == "match" for answer in answers)
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_one_artwork_under_several_products_is_ambiguous(catalog, packs, count):
+    sizes = [f"size-{number}" for number in range(count)]
+    for size in sizes:
+        catalog.add(size, packs[1].draw())
+    photo = synthetic.photograph(packs[1].draw(), 1).image
+    answer = catalog.recognize(photo)
+    assert (answer.status, sorted(each.product_id for each in answer.candidates)) == ("ambiguous", sizes)
+    assert catalog.recognize(photo, product=sizes[-1]).status == "ambiguous"

@@ -93,7 +93,7 @@ def _verdicts(
 
 def _is_ambiguous(verdicts: list[Verdict], wanted: str | None) -> bool:
     """Whether the photo shows one of the candidates and the wanted product, if there is one, is among the leaders."""
-    leaders = {verdict.product_id for verdict in verdicts if verdict.confidence > 1 - MATCH_CONFIDENCE}
+    leaders = {verdict.product_id for verdict in verdicts if 2 * verdict.confidence >= verdicts[0].confidence}
     return sum(verdict.confidence for verdict in verdicts) >= MATCH_CONFIDENCE and wanted in (None, *leaders)
 
 

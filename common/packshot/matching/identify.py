@@ -38,7 +38,7 @@ def _shared_among_twins(chances: dict[str, float], best: dict[str, Examination],
     twins = [leader, *(other for other in best if other != leader and are_twins(best[leader], best[other]))]
     if len(twins) == 1:
         return chances
-    known = inquiry.without(set(twins[1:]))
+    known = inquiry.merged(twins)
     alone = dict(zip((each.product_id for each in known.contenders), confidences_of(known.evidence), strict=True))
     share = alone.get(leader, 0) / len(twins)
     return dict.fromkeys(twins, share) | {other: alone.get(other, 0) for other in chances if other not in twins}

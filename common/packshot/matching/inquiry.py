@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packshot.arrays import Floats, Ints
 from packshot.features.reference import Reference
@@ -76,12 +76,13 @@ class Inquiry:
             self._examined |= {product_id: [self._closer(best)] for product_id, best in self._tied().items()}
             yield self._round(contenders)
 
-    def without(self, product_ids: set[str]) -> Round:
-        """What is known so far, as if the catalog lacked these products."""
-        self._examined = {
-            product_id: each for product_id, each in self._examined.items() if product_id not in product_ids
-        }
-        return self._round([each for each in self._contenders.values() if each.product_id not in product_ids])
+    def merged(self, product_ids: list[str]) -> Round:
+        """What is known so far, as if these products were one: the first, with the votes that they had to share."""
+        parts = [self._contenders.pop(product_id) for product_id in product_ids]
+        own, votes = sum(part.own for part in parts), sum(part.votes for part in parts)
+        self._contenders[product_ids[0]] = replace(parts[0], own=min(own, parts[0].pooled), votes=votes)
+        self._examined = {product: each for product, each in self._examined.items() if product in self._contenders}
+        return self._round(list(self._contenders.values()))
 
     def _examine_leaders(self, contenders: list[Contender], breadth: Breadth) -> None:
         for contender in contenders[: breadth.products]:
