@@ -65,7 +65,7 @@ def test_a_warm_process_compiles_nothing_more(stocked_path, query_folder):
 import sys
 from numba.core import event
 from packshot import Catalog
-from packshot.recognition import warm_up
+from packshot.warming import warm_up
 
 warm_up()
 with Catalog(sys.argv[1]) as catalog, event.install_recorder("numba:compiler_lock") as loads:

@@ -18,10 +18,10 @@ from packshot import Catalog
 from packshot.bulk import add_sources
 from packshot.evaluation import Query, Rate, Trial, attempt, find_queries
 from packshot.evaluation.trials import Recogniser
-from packshot.parallel import use_one_thread
 from packshot.results import Recognition
 from packshot.settings import Settings, settings_of
 from packshot.sources import Problem
+from packshot.threads import use_one_thread
 
 T = TypeVar("T")
 

@@ -8,48 +8,69 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
-import cv2
 import loky
-from threadpoolctl import threadpool_limits
+
+from packshot.threads import ONE_THREAD, use_one_thread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_WORTH_A_POOL = 24  # items; for fewer, starting the processes costs more than it saves
+_WORTH_A_POOL = 24  # images to extract; for fewer, starting the processes costs more than it saves
 _AHEAD = 32  # items for each worker, enough to keep it busy while the caller commits a batch
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def use_one_thread() -> None:
-    """For a process that is one of several. On small images, the libraries' own threads cost more than they give."""
-    os.environ.update(_ONE_THREAD)  # for libraries that are not loaded yet
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+class Pool:
+    """Processes that the steps of one job share. Until they are started, work is done in the caller's own."""
 
+    def __init__(self, workers: int | None = None) -> None:
+        self._workers = workers or loky.cpu_count()
+        self._executor: loky.ProcessPoolExecutor | None = None
 
-def map_in_processes(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], *, workers: int | None = None
-) -> Iterator[_Result]:
-    """The results in order, computed a bounded way ahead of the caller."""
-    workers, items = workers or loky.cpu_count(), iter(items)
-    first = list(islice(items, _WORTH_A_POOL))
-    if workers == 1 or len(first) < _WORTH_A_POOL:
-        yield from map(function, chain(first, items))
-        return
-    # Unlike multiprocessing, loky neither forks a threaded process nor runs the user's script again.
-    pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
-    try:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if self._executor:
+            self._executor.shutdown(kill_workers=error is not None)
+
+    def start(self) -> None:
+        if self._workers > 1 and not self._executor:
+            # Unlike multiprocessing, loky neither forks a threaded process nor runs the user's script again.
+            self._executor = loky.ProcessPoolExecutor(
+                self._workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+            )
+
+    def begin(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        """Gives what to call, once, for the result."""
+        return self._executor.submit(work).result if self._executor else work
+
+    def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+        """The results in order, computed a bounded way ahead of the caller."""
+        if not self._executor:
+            yield from map(function, items)
+            return
         running: deque[Future[_Result]] = deque()
-        for item in chain(first, items):
-            running.append(pool.submit(function, item))
-            if len(running) >= _AHEAD * workers:
+        for item in items:
+            running.append(self._executor.submit(function, item))
+            if len(running) >= _AHEAD * self._workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-    finally:
-        pool.shutdown(kill_workers=bool(running))
+
+    def map_images(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+        """For a function that extracts an image's features. It starts the processes if there are enough items."""
+        items = iter(items)
+        first = list(islice(items, _WORTH_A_POOL))
+        if len(first) == _WORTH_A_POOL:
+            self.start()
+        return self.map(function, chain(first, items))
+
+
+def map_in_processes(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    with Pool() as pool:
+        yield from pool.map_images(function, items)
 
 
 def _start_worker(parent: int) -> None:

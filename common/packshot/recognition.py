@@ -16,9 +16,6 @@ from packshot.results import Candidate, Explanation, Keypoint, Match, Point, Rec
 from packshot.store import Store
 from packshot.store.snapshot import Snapshot
 from packshot.threads import one_thread
-from packshot.warming import warm_up
-
-__all__ = ["explain", "recognize", "warm_up"]
 
 MAX_CANDIDATES = 5  # or as many as there are products among the matches
 PHOTO_SIDE = 640

@@ -3,6 +3,7 @@
 import math
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from packshot.arrays import Array
 from packshot.changes import PutImage
 from packshot.features.compact import SAMPLE_SIZE, Codebooks
 from packshot.ingest import describe
-from packshot.parallel import map_in_processes
+from packshot.parallel import Pool, map_in_processes
 from packshot.settings import Settings, TreeShape
 from packshot.store import Store
 from packshot.store.descriptors import ImageRecord
+from packshot.store.filling import fill
 from packshot.store.originals import Originals
+from packshot.store.pair import Pair
 from packshot.threads import one_thread
 from packshot.vocabulary.kmeans import SAMPLES_PER_WORD, words_for
 from packshot.vocabulary.vocabulary import Vocabulary
@@ -25,6 +28,7 @@ _MAX_SAMPLE_IMAGES = 10_000
 _MAX_SAMPLES = 2_000_000
 _FIXED_TREE_SAMPLES = 600_000
 _BATCH = 64
+_WORTH_A_POOL = 400  # images
 
 
 def needs_training(store: Store) -> bool:
@@ -35,22 +39,25 @@ def needs_training(store: Store) -> bool:
         return added >= max(least, GROWTH * trained_on) or settings != snapshot.descriptors.settings
 
 
-def train(store: Store) -> int:
-    generation = build_generation(store)
+def train(store: Store, pool: Pool | None = None) -> int:
+    with Pool() as own:
+        generation = build_generation(store, pool or own)
     store.activate(generation)
     return generation
 
 
 @one_thread()
-def build_generation(store: Store) -> int:
+def build_generation(store: Store, pool: Pool) -> int:
     """Train and fill a generation while adds and queries go on. `Store.activate` swaps it in."""
     with store.building() as index:
         with store.descriptors() as descriptors:
             settings, position, numbers = descriptors.settings, descriptors.position, descriptors.numbers()
             # In order of id, so that the same images give the same tree in whatever order they came.
             by_id = [record.number for _, _, record in descriptors.image_records()]
-        index.start(settings, _learn(store, by_id, settings), position, len(numbers))
-        index.fill(store.references(numbers))
+        if len(numbers) >= _WORTH_A_POOL:
+            pool.start()
+        index.start(settings, _learn(store, by_id, settings, pool), position, len(numbers))
+        fill(index, store.path, numbers, pool)
         for _ in range(2):  # what came meanwhile, and then during that, so that little is left for the writer
             with store.descriptors() as descriptors:
                 index.catch_up(descriptors)
@@ -74,15 +81,18 @@ def _rebuilt(originals: Originals, settings: Settings, image: tuple[str, str, Im
     return PutImage(product_id, image_id, record.content, record.region, reference, record.sequence)
 
 
-def _learn(store: Store, numbers: list[int], settings: Settings) -> dict[str, Array]:
+def _learn(store: Store, numbers: list[int], settings: Settings, pool: Pool) -> dict[str, Array]:
     places = np.random.default_rng(0).permutation(len(numbers)).tolist()
-    shuffled = [numbers[place] for place in places]
+    codebooks = pool.begin(partial(_fit_codebooks, store.path, [numbers[place] for place in places[:SAMPLE_SIZE]]))
     sample = [numbers[place] for place in sorted(places[:_MAX_SAMPLE_IMAGES])]
     vocabulary = _fit_vocabulary(store, sample, len(numbers), settings.tree)
     if settings.scoring == "histograms":
         vocabulary = vocabulary.with_idf(reference.features for _, reference in store.references(sample))
-    codebooks = Codebooks.fit([reference for _, reference in store.references(shuffled[:SAMPLE_SIZE])])
-    return vocabulary.to_arrays() | codebooks.to_arrays()
+    return vocabulary.to_arrays() | codebooks().to_arrays()
+
+
+def _fit_codebooks(store: Path, sample: list[int]) -> Codebooks:
+    return Codebooks.fit([reference for _, reference in Pair(store).references(sample)])
 
 
 def _fit_vocabulary(store: Store, sample: list[int], images: int, shape: TreeShape) -> Vocabulary:

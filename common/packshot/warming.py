@@ -5,6 +5,7 @@ import numpy as np
 
 from packshot import ingest
 from packshot.index import signatures
+from packshot.index.segments import Segment
 from packshot.matching.appearance import compare_colours, overlay
 from packshot.matching.photo import Photo
 from packshot.matching.poses import fit_poses
@@ -19,7 +20,10 @@ def warm_up() -> None:
     noise = cv2.resize(np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8), (64, 64))
     reference = ingest.describe(noise, None, settings)
     features, photo = reference.features, Photo(reference.pixels)
-    no_postings = np.zeros(0, [("word", "u4"), ("image", "u4"), *signatures.POSTING.descr])
-    hits = signatures.search(features, Vocabulary.untrained(settings.tree), lambda _: no_postings, probes=1)
+    vocabulary = Vocabulary.untrained(settings.tree)
+    words, postings = signatures.postings_of(reference, vocabulary)
+    segment = Segment.of([0], [words], [postings])
+    segment.postings.flags.writeable = segment.slots.flags.writeable = False  # as in the memory map
+    hits = signatures.search(features, vocabulary, [segment], probes=1)
     fit_poses(hits, hits.likeness, features)
     compare_colours(overlay(template_of(reference, None), photo, np.eye(3), features.points.astype(np.float64)))

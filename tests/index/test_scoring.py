@@ -26,7 +26,7 @@ def test_the_inverted_index_gives_the_distance_of_equation_5(tmp_path, packs):
             return counts / counts.sum()
 
         stored = [dense(snapshot.descriptors.reference(number).features) for number in range(3)]
-        found = histograms.distances(features, vocabulary, snapshot.postings)
+        found = histograms.distances(features, vocabulary, snapshot.segments)
     assert found == pytest.approx([np.abs(dense(features) - each).sum() for each in stored], abs=1e-4)
     assert found.argmin() == 1
 
@@ -35,15 +35,16 @@ def test_hits_are_each_images_nearest_signature_in_the_probed_words(tmp_path, pa
     catalog, features = trained(tmp_path, packs, "default")
     with catalog, catalog.store.snapshot() as snapshot:
         vocabulary, expected = snapshot.index.vocabulary, {}
-        hits = signatures.search(features, vocabulary, snapshot.postings, probes=3)
+        hits = signatures.search(features, vocabulary, snapshot.segments, probes=3)
         vectors = vocabulary.projection(features.descriptors)
-        for row, words in enumerate(vocabulary.tree.words(vectors, 3)):
-            for word in words:
-                for posting in snapshot.postings(np.array([word])):
+        probed = vocabulary.tree.words(vectors, 3)
+        for number in range(3):
+            words, postings = signatures.postings_of(snapshot.descriptors.reference(number), vocabulary)
+            for word, posting in zip(words, postings, strict=True):
+                for row in np.flatnonzero((probed == word).any(axis=1)).tolist():
                     bits = np.unpackbits(posting["signature"].view(np.uint8))
                     distance = int((bits != (vectors[row] > vocabulary.tree.centres[word])).sum())
-                    key = row, int(posting["image"])
-                    expected[key] = min(distance, expected.get(key, distance))
+                    expected[row, number] = min(distance, expected.get((row, number), distance))
     distances = np.rint((1 - hits.likeness) * signatures.BITS / 2).tolist()
     found = dict(zip(zip(hits.features.tolist(), hits.images.tolist(), strict=True), distances, strict=True))
     assert len(found) == len(hits) > 100

@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from packshot import training
 from packshot.changes import DeleteImage, DeleteProduct, PutProduct
+from packshot.parallel import Pool
 from packshot.store import Store
 from packshot.store.backup import back_up, restore
 from packshot.store.check import check
@@ -99,12 +100,12 @@ class Stores(RuleBasedStateMachine):
         self.store.close()
         self.open(self.store.path)
         with self.store.snapshot() as snapshot:
-            assert snapshot.images == sum(len(entry.images) for entry in self.model.products().values())
+            assert len(snapshot.numbers) == sum(len(entry.images) for entry in self.model.products().values())
 
     @precondition(lambda self: self.built is None)
     @rule()
     def build_a_generation(self):
-        self.built = training.build_generation(self.store)
+        self.built = training.build_generation(self.store, Pool(1))
 
     @precondition(lambda self: self.built is not None)
     @rule()

@@ -25,8 +25,12 @@ def assert_found_and_mended(store, message):
     assert recognize(store, picture(1).photo).candidates[0].product_id == "p1"
 
 
-def drop_a_word(transaction):
-    transaction.delete("postings", bytes(transaction.get("words", number_key(1)))[:4])
+def rewrite(table, change):
+    def harm(transaction):
+        key, value = next(transaction.scan(table))
+        transaction.put(table, key, change(bytes(value)))
+
+    return harm
 
 
 def test_a_sound_store_is_counted(store):
@@ -56,9 +60,11 @@ def test_damage_to_the_descriptor_store(store, harm, message):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda t: t.delete("words", number_key(1)), "the index lacks 1 images"),
-        (lambda t: t.put("words", number_key(9), b""), "holds 1 images that are gone"),
-        (drop_a_word, "postings of"),
+        (lambda t: t.clear("members"), "the index lacks 3 images"),
+        (rewrite("members", lambda old: old[:-4] + b"\x09\0\0\0"), "holds 1 images that are gone"),
+        (rewrite("members", lambda old: old + old[-4:]), "holds 1 images twice"),
+        (rewrite("segments", lambda old: old[:-1] + bytes([old[-1] ^ 1])), "the postings of 1 segments are damaged"),
+        (lambda t: t.clear("segments"), "the postings of 1 segments are damaged"),
         (lambda t: t.clear("vectors"), "descriptors lacks 3 images"),
         (lambda t: t.set_number("position", 999), "ahead of the descriptors"),
     ],

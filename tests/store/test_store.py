@@ -11,6 +11,7 @@ import pytest
 from packshot import training
 from packshot.changes import DeleteImage, DeleteProduct, PutImage, PutProduct
 from packshot.errors import FeaturesMissing, InvalidInput, StoreError
+from packshot.parallel import Pool
 from packshot.recognition import recognize
 from packshot.store import Store, listing, pair
 from packshot.store.check import check
@@ -144,7 +145,7 @@ def test_queries_in_threads_and_in_another_process_go_on_through_generation_swap
         try:
             started.wait(PATIENCE)
             for turn in range(6):
-                generation = training.build_generation(store)
+                generation = training.build_generation(store, Pool(1))
                 apply(store, put("changing", 3 + turn % 2))
                 store.activate(generation)
         finally:
@@ -157,7 +158,7 @@ def test_queries_in_threads_and_in_another_process_go_on_through_generation_swap
 
 
 def test_a_generation_that_a_newer_one_has_overtaken_is_not_swapped_in(store):
-    older, newer = training.build_generation(store), training.build_generation(store)
+    older, newer = training.build_generation(store, Pool(1)), training.build_generation(store, Pool(1))
     store.activate(newer)
     store.activate(older)
     assert (store.info().generation, generations(store)) == (newer, [newer])
@@ -178,7 +179,7 @@ def test_a_failed_or_killed_build_gives_its_room_back_but_a_running_one_is_left_
 
 @patch.object(pair, "LOG_KEPT", 5)
 def test_the_log_is_trimmed_but_not_while_a_new_generation_needs_it(store):
-    generation = training.build_generation(store)
+    generation = training.build_generation(store, Pool(1))
     apply(store, put("new", 3))
     for turn in range(10):
         store.apply([PutProduct("p0", str(turn))])

@@ -10,7 +10,7 @@ from packshot import images, ingest, training
 from packshot.bulk.plan import Upload
 from packshot.changes import Change, PutImage
 from packshot.errors import InvalidInput
-from packshot.parallel import map_in_processes
+from packshot.parallel import Pool
 from packshot.results import Outcome
 from packshot.settings import Settings
 from packshot.sources import Problem
@@ -33,12 +33,13 @@ def write_uploads(catalog: "Catalog", uploads: Sequence[Upload]) -> Iterator[Out
     """One result for each upload, in order. An outcome is given only once its image is committed."""
     store, to_come = catalog.store, len(uploads)
     describe = partial(_describe, store.settings, store.originals)
-    with catalog.writing():
-        for batch in _batches(zip(uploads, map_in_processes(describe, uploads), strict=True)):
+    with catalog.writing(), Pool() as pool:
+        for batch in _batches(zip(uploads, pool.map_images(describe, uploads), strict=True)):
             yield from _commit(store, batch)
             to_come -= len(batch)
-            if training.needs_training(store) and to_come >= _GROWTH_WORTH_A_TRAINING * store.info().images:
-                training.train(store)
+            worth_it = not to_come or to_come >= _GROWTH_WORTH_A_TRAINING * store.info().images
+            if worth_it and training.needs_training(store):
+                training.train(store, pool)
 
 
 def _commit(store: Store, batch: list[_Described]) -> list[Outcome | Problem]:

@@ -1,12 +1,13 @@
 """The paper's scoring: weighted histograms over every level of the tree (equation 4), compared by L1 (equation 5)."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
 from packshot.arrays import Array, Floats, Ints
 from packshot.features.reference import Reference
 from packshot.features.sift import Features
+from packshot.index.segments import Segment
 from packshot.vocabulary.vocabulary import Vocabulary
 
 POSTING = np.dtype([("share", "<f4")])
@@ -25,15 +26,15 @@ def postings_of(reference: Reference, vocabulary: Vocabulary) -> tuple[Ints, Arr
     return nodes, shares.astype("<f4").view(POSTING)
 
 
-def distances(features: Features, vocabulary: Vocabulary, fetch: Callable[[Ints], Array]) -> Floats:
+def distances(features: Features, vocabulary: Vocabulary, segments: Sequence[Segment]) -> Floats:
     """From the photo to each image number, 0 to 2.
 
     For histograms that sum to 1, the L1 distance is 2 - 2 * sum(min), which only shared nodes change.
     """
     nodes, shares = histogram(features, vocabulary)
-    postings = fetch(nodes)
-    ours = np.zeros(len(vocabulary.idf), np.float32)
-    ours[nodes] = shares
-    return np.asarray(
-        2 - 2 * np.bincount(postings["image"], np.minimum(ours[postings["word"]], postings["share"])), float
-    )
+    common = np.zeros(max((segment.images.max() + 1 for segment in segments), default=0))
+    for segment in segments:
+        rows, places = segment.rows(nodes)
+        least = np.minimum(shares[places], segment.postings["share"][rows])
+        common += np.bincount(segment.images[segment.slots[rows]], least, len(common))
+    return np.asarray(2 - 2 * common)

@@ -4,7 +4,7 @@ A posting also holds its keypoint's place, so that the index alone gives corresp
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from packshot.features.colour import chroma_at
 from packshot.features.foreground import own_foreground
 from packshot.features.reference import Reference
 from packshot.features.sift import Features
+from packshot.index.segments import Segment
 from packshot.vocabulary.vocabulary import Vocabulary
 
 BITS = 96
@@ -29,6 +30,7 @@ POSTING = np.dtype(
         ("foreground", "u1"),
     ]
 )
+_FIELDS = POSTING.itemsize // 4
 _SIZE_STEPS = 24  # to an octave
 _COLOUR_STEPS = 50
 _MAX_DISTANCE = 34  # bits; unrelated features of one word differ in about 48
@@ -95,16 +97,18 @@ def postings_of(reference: Reference, vocabulary: Vocabulary) -> tuple[Ints, Arr
     return words[:, 0], postings
 
 
-def search(features: Features, vocabulary: Vocabulary, fetch: Callable[[Ints], Array], probes: int) -> Hits:
+def search(features: Features, vocabulary: Vocabulary, segments: Sequence[Segment], probes: int) -> Hits:
     """Compare each feature with the postings of its `probes` nearest words."""
     words, signatures = _quantised(features, vocabulary, probes)
-    postings = fetch(np.unique(words[words >= 0]))
-    listed, images = postings["word"].astype(np.int32), postings["image"].astype(np.int64)
-    starts, ends = np.searchsorted(listed, words), np.searchsorted(listed, words, "right")
-    rows, distances = _nearest(signatures, starts, ends, postings["signature"].copy(), images)
-    seen, _ = found = np.nonzero(rows >= 0)
-    rows = rows[found]
-    return Hits(seen, images[rows], 1 - distances[found].astype(np.float32) * (2 / BITS), postings.take(rows))
+    ranks = np.full((len(features), _NEIGHBOURS), ((_MAX_DISTANCE + 1) << 32) - 1)  # of no image
+    postings = np.empty((*ranks.shape, _FIELDS), np.uint32)
+    for segment in segments:
+        theirs = segment.postings.view(np.uint32).reshape(-1, _FIELDS)
+        _keep_nearest(signatures, *segment.spans(words), theirs, segment.slots, segment.images, ranks, postings)
+    kept = np.flatnonzero(ranks & 0xFFFFFFFF != 0xFFFFFFFF)
+    distances, images = np.divmod(ranks.take(kept), 2**32)
+    likeness = 1 - distances.astype(np.float32) * (2 / BITS)
+    return Hits(kept // _NEIGHBOURS, images, likeness, postings.view(POSTING).take(kept))
 
 
 def _quantised(features: Features, vocabulary: Vocabulary, probes: int) -> tuple[Ints, Array]:
@@ -115,28 +119,34 @@ def _quantised(features: Features, vocabulary: Vocabulary, probes: int) -> tuple
 
 
 @kernel
-def _nearest(ours: Array, starts: Array, ends: Array, theirs: Array, images: Array) -> tuple[Array, Array]:
-    """For each feature, the rows of its nearest postings, one an image, and their distances; -1 pads the rows."""
-    rows = np.full((len(ours), _NEIGHBOURS), -1, np.int64)
-    distances = np.full((len(ours), _NEIGHBOURS), _MAX_DISTANCE + 1, np.int64)
+def _keep_nearest(
+    ours: Array, starts: Array, ends: Array, theirs: Array, slots: Array, images: Array, ranks: Array, kept: Array
+) -> None:
+    """Update each feature's nearest postings, one an image, with those of a segment.
+
+    A rank is a distance above an image's number. So a tie goes the same way in whichever segments the images lie.
+    """
     for feature in range(len(ours)):
-        kept, apart = rows[feature], distances[feature]
+        best = ranks[feature]
         for probe in range(ours.shape[1]):
             first, second, third = ours[feature, probe, 0], ours[feature, probe, 1], ours[feature, probe, 2]
             for row in range(starts[feature, probe], ends[feature, probe]):
                 low = np.uint64(first ^ theirs[row, 0]) << np.uint64(32) | np.uint64(second ^ theirs[row, 1])
-                distance = _ones(low) + _ones(np.uint64(third ^ theirs[row, 2]))
-                if distance >= apart[-1]:
+                rank = (_ones(low) + _ones(np.uint64(third ^ theirs[row, 2]))) << 32
+                if rank >= best[-1] or slots[row] >= len(images) or images[slots[row]] < 0:
                     continue
-                place = 0  # the entry that gives way: the same image's, or else the last
-                while place < _NEIGHBOURS - 1 and kept[place] >= 0 and images[kept[place]] != images[row]:
+                image, place = images[slots[row]], 0  # the entry that gives way: the same image's, or else the last
+                while place < _NEIGHBOURS - 1 and best[place] & 0xFFFFFFFF != image:
                     place += 1
-                if distance < apart[place]:
-                    while place > 0 and distance < apart[place - 1]:
-                        kept[place], apart[place] = kept[place - 1], apart[place - 1]
+                if (rank := rank | image) < best[place]:
+                    while place > 0 and rank < best[place - 1]:
+                        best[place] = best[place - 1]
+                        for field in range(_FIELDS):
+                            kept[feature, place, field] = kept[feature, place - 1, field]
                         place -= 1
-                    kept[place], apart[place] = row, distance
-    return rows, distances
+                    best[place] = rank
+                    for field in range(_FIELDS):
+                        kept[feature, place, field] = theirs[row, field]
 
 
 @kernel

@@ -40,7 +40,7 @@ def _sharing_detail(snapshot: Snapshot, number: int, reference: Reference) -> li
         return []
     features = reference.features[:_FEATURES]
     features = features[np.unique(np.rint(features.points) @ (1, 4096), return_index=True)[1]]  # one angle a place
-    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings, probes=1)
+    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.segments, probes=1)
     needed = max(_MIN_SHARED, _CONFUSABLE_SHARE * len(features))
     _, places, counts = np.unique(hits.images, return_inverse=True, return_counts=True)
     hits = hits[(counts[places] >= needed) & (hits.images != number)]

@@ -31,7 +31,7 @@ def verdicts(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Ver
 
 
 def ranked(snapshot: Snapshot, features: Features, allowed: Ints | None) -> list[Verdict]:
-    distances = histograms.distances(features, snapshot.index.vocabulary, snapshot.postings_within(allowed))
+    distances = histograms.distances(features, snapshot.index.vocabulary, snapshot.segments_within(allowed))
     nearest = np.argsort(distances, kind="stable")[:SHORTLIST]
     distinct = features[~features.repeats]  # a repeat would fail the ratio test against its own twin
     vectors = unit_vectors(distinct.descriptors, root=False)

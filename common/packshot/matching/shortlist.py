@@ -77,7 +77,7 @@ def weighted_hits(
     probes: int = _PROBES,
 ) -> tuple[Hits, Floats]:
     """The hits on the images with most votes, sorted by image and then best first. `interest` weighs each feature."""
-    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.postings_within(allowed), probes)
+    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.segments_within(allowed), probes)
     apart = chroma_at(features.points, photo.pixels)[hits.features] - hits.colours
     alike = np.exp((apart[:, 0] ** 2 + apart[:, 1] ** 2) / np.float32(-2 * _COLOUR_SPREAD**2))
     strength = hits.likeness**_LIKENESS_POWER * (_OTHER_COLOUR + alike) * np.sqrt(hits.stability)

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-import numpy as np
-
 from packshot.errors import StoreError
 from packshot.similar.requests import DESCRIPTORS
-from packshot.store import vectors
+from packshot.store import postings, vectors
 from packshot.store.codec import number_key
 from packshot.store.descriptors import Descriptors, ProductRecord, listings
 from packshot.store.originals import failing
 from packshot.store.snapshot import Snapshot
 from packshot.store.store import Store
 
-_WORDS_AT_ONCE = 2000
 _UNREADABLE = (StoreError, ValueError, LookupError, TypeError, struct.error)
 
 
@@ -86,11 +83,12 @@ def _descriptor_problems(descriptors: Descriptors) -> Iterator[str]:
 
 def _index_problems(snapshot: Snapshot) -> list[str]:
     try:
-        stored, words = set(snapshot.descriptors.numbers()), _words_of_images(snapshot)
-        problems = [*_difference("the index", set(words), stored)]
-        if (posted := _words_in_postings(snapshot)) != (listed := {n: found for n, found in words.items() if found[0]}):
-            wrong = sum(posted.get(number) != listed.get(number) for number in posted.keys() | listed.keys())
-            problems.append(f"the postings of {wrong} images differ from their lists of words")
+        stored, indexed = set(snapshot.descriptors.numbers()), snapshot.numbers
+        problems = [*_difference("the index", set(indexed), stored)]
+        if twice := len(indexed) - len(set(indexed)):
+            problems.append(f"the index holds {twice} images twice")
+        if damaged := postings.damaged(snapshot.index_transaction):
+            problems.append(f"the postings of {damaged} segments are damaged")
         for descriptor in DESCRIPTORS:
             blocks = vectors.blocks(snapshot.index_transaction, descriptor)
             held = {number for numbers, _ in blocks for number in numbers.tolist()}
@@ -99,29 +97,6 @@ def _index_problems(snapshot: Snapshot) -> list[str]:
     except _UNREADABLE as error:
         return [f"the index cannot be read: {error}"]
     return problems
-
-
-def _words_of_images(snapshot: Snapshot) -> dict[int, tuple[int, int]]:
-    """The count and the sum of each image's distinct words."""
-    return {
-        int.from_bytes(number, "big"): (len(words) // 4, int(np.frombuffer(words, ">u4").sum(dtype=np.int64)))
-        for number, words in snapshot.index_transaction.scan("words")
-    }
-
-
-def _words_in_postings(snapshot: Snapshot) -> dict[int, tuple[int, int]]:
-    """The same figures, from the postings."""
-    keys = snapshot.index_transaction.cursor("postings").iternext_nodup(values=False)
-    words = np.frombuffer(b"".join(map(bytes, keys)), ">u4")
-    size = snapshot.descriptors.transaction.number("numbers") + 1  # the last stands for every number never given out
-    counts, sums = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        postings = snapshot.postings(words[start : start + _WORDS_AT_ONCE])
-        pairs = np.unique(postings["word"].astype(np.int64) << 32 | postings["image"])
-        images = np.minimum(pairs & 0xFFFFFFFF, size - 1)
-        np.add.at(counts, images, 1)
-        np.add.at(sums, images, pairs >> 32)
-    return {number: (int(counts[number]), int(sums[number])) for number in np.flatnonzero(counts).tolist()}
 
 
 def _difference(what: str, held: set[int], stored: set[int]) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """An LMDB environment that is safe to open twice, and to carry across a fork."""
 
+import mmap
 import os
 import shutil
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,8 @@ from packshot.store.files import DISK_FULL, disk_errors
 Tables = Mapping[str, bool]
 """Each table's name, and whether a key in it holds many values of one size."""
 
+_Value = bytes | memoryview
+
 _MAP_SIZE = 2**40  # address space, not disk; the same in every process, so that none ever has to resize
 _MAX_READERS = 1024
 _LOCK_FILE_BYTES = 64 * _MAX_READERS + 4096
@@ -27,12 +30,26 @@ _NO_ROOM = 2**20  # bytes free
 class Transaction:
     """Values are views into the memory map. Copy whatever must outlive the transaction."""
 
-    def __init__(self, raw: Any, tables: Mapping[str, Any]) -> None:
-        self.raw, self._tables = raw, tables
+    def __init__(self, raw: Any, environment: "_Environment", *, writing: bool) -> None:
+        self.raw, self._tables, self._views, self._writing = raw, environment.tables, environment.views, writing
 
     def get(self, table: str, key: bytes) -> memoryview | None:
         value: memoryview | None = self.raw.get(key, db=self._tables[table])
         return value
+
+    def unchanging(self, table: str, keys: Iterable[bytes]) -> dict[bytes, _Value]:
+        """Values of a table whose keys are never written twice. Each is aligned, and its key must exist.
+
+        py-lmdb touches every page of a value that it gets. A value of a page or more stays at its address until it is
+        deleted, so its view is kept for the next transactions that still have its key.
+        """
+        known, values = self._views.get(table, {}), {}
+        for key in keys:
+            value = known.get(key) or self.get(table, key) or b""
+            values[key] = value if len(value) >= mmap.PAGESIZE else bytes(value)
+        if not self._writing:  # what a writer has just put is not in the map yet
+            self._views[table] = values
+        return values
 
     def put(self, table: str, key: bytes, value: bytes) -> None:
         self.raw.put(key, value, db=self._tables[table])
@@ -64,6 +81,11 @@ class Transaction:
     def count(self, table: str) -> int:
         return int(self.raw.stat(self._tables[table])["entries"])
 
+    def size(self, table: str) -> int:
+        """In bytes, of the pages of a table with one value a key."""
+        stat = self.raw.stat(self._tables[table])
+        return int(stat["psize"] * (stat["branch_pages"] + stat["leaf_pages"] + stat["overflow_pages"]))
+
     def number(self, name: str) -> int:
         """A counter in the table "meta", which starts at 0."""
         return int(bytes(self.get("meta", name.encode()) or b"0"))
@@ -79,6 +101,7 @@ class _Environment:
     raw: Any
     users: int = 0
     tables: dict[str, Any] = field(default_factory=dict)
+    views: dict[str, dict[bytes, _Value]] = field(default_factory=dict)
     opening_tables: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -89,8 +112,8 @@ _environments: dict[tuple[int, int], _Environment] = {}  # by device and inode, 
 class Database:
     """It opens on first use, and closes when the last reference to it goes."""
 
-    def __init__(self, path: Path, tables: Tables) -> None:
-        self.path, self._layout = path, {"meta": False, **tables}
+    def __init__(self, path: Path, tables: Tables, *, read_ahead: bool = False) -> None:
+        self.path, self._layout, self._read_ahead = path, {"meta": False, **tables}, read_ahead
         self._opened: tuple[int, tuple[int, int]] | None = None  # in which process, and which file
 
     @contextmanager
@@ -98,7 +121,7 @@ class Database:
         with self._errors_named():
             environment = self._environment()
             with environment.raw.begin(buffers=True) as raw:
-                yield Transaction(raw, environment.tables)
+                yield Transaction(raw, environment, writing=False)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -107,7 +130,7 @@ class Database:
             environment = self._environment()
             environment.raw.reader_check()  # a reader that was killed would keep freed pages from being used again
             with environment.raw.begin(write=True, buffers=True) as raw:
-                yield Transaction(raw, environment.tables)
+                yield Transaction(raw, environment, writing=True)
         _note_length(self.path)
 
     def copy_to(self, folder: Path) -> None:
@@ -125,7 +148,7 @@ class Database:
     def _environment(self) -> _Environment:
         with _lock:
             if self._opened is None or self._opened[0] != os.getpid():
-                self._opened = os.getpid(), _join(self.path)
+                self._opened = os.getpid(), _join(self.path, self._read_ahead)
                 weakref.finalize(self, _leave, *self._opened).atexit = False  # a daemon thread may still be reading
             environment = _environments[self._opened[1]]
         with environment.opening_tables:  # this may wait for a writer, so other databases must not wait for it
@@ -150,7 +173,7 @@ class Database:
             raise StoreError(f"cannot use the store at {folder}: {error}") from error
 
 
-def _join(folder: Path) -> tuple[int, int]:
+def _join(folder: Path, read_ahead: bool) -> tuple[int, int]:
     with disk_errors(f"open the store at {folder}"):
         least = _noted_length(folder)
         with (folder / "data.mdb").open("ab") as data:
@@ -166,7 +189,7 @@ def _join(folder: Path) -> tuple[int, int]:
                 max_dbs=32,
                 max_readers=_MAX_READERS,
                 max_spare_txns=0,
-                readahead=False,
+                readahead=read_ahead,
                 create=False,
                 lib_version=0,
             )

@@ -1,39 +1,47 @@
 """One generation of the index. It is derived: all of it follows from a vocabulary and the descriptor store."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from packshot.arrays import Array, Ints
+from packshot.arrays import Array, Bytes, Ints
 from packshot.features.compact import PREFIX, Codebooks
 from packshot.features.reference import Reference
 from packshot.index import histograms, signatures
+from packshot.index.segments import MAX_IMAGES, Segment
 from packshot.settings import Settings
-from packshot.store import vectors
-from packshot.store.codec import decode_array, encode_array, number_key
+from packshot.store import postings, vectors
+from packshot.store.codec import decode_array, encode_array
 from packshot.store.database import Database, Transaction
 from packshot.store.descriptors import Descriptors
 from packshot.vocabulary.vocabulary import Vocabulary
 
 TABLES = {
     "arrays": False,  # name -> what training learnt
-    "postings": True,  # word -> image number and posting, in order of image
-    "words": False,  # image number -> its words, by which its postings are found again
+    **postings.TABLES,
     **vectors.TABLES,
 }
-# "meta" holds "settings" and the counters "position", "trained_on" and "added".
+# "meta" holds "settings" and the counters "position", "trained_on", "added" and "segments".
 
-_POSTINGS_AT_ONCE = 2_000_000  # bounds the memory of a rebuild
-_ROWS_AT_ONCE = 50_000
 _CODEBOOKS = PREFIX.encode()
+
+
+class Entry(NamedTuple):
+    """What the index keeps of one image."""
+
+    number: int
+    words: Ints
+    postings: Array
+    compact: dict[str, Bytes]
 
 
 class Index:
     def __init__(self, folder: Path) -> None:
         self.generation = int(folder.name)
-        self.database = Database(folder, TABLES)
+        self.database = Database(folder, TABLES, read_ahead=True)  # most of it is read whole
         self._codebooks: Codebooks | None = None
 
     @cached_property
@@ -55,10 +63,8 @@ class Index:
         return Vocabulary.from_arrays(arrays, self.settings.tree)
 
     @cached_property
-    def _row(self) -> np.dtype[np.void]:
-        """A key and one of its values, as they lie in LMDB."""
-        posting = signatures.POSTING if self.settings.scoring == "signatures" else histograms.POSTING
-        return np.dtype([("word", ">u4"), ("image", ">u4"), *posting.descr])
+    def _posting(self) -> np.dtype[np.void]:
+        return signatures.POSTING if self.settings.scoring == "signatures" else histograms.POSTING
 
     def codebooks(self, transaction: Transaction) -> Codebooks:
         """Read on first use, as recognition does without them."""
@@ -67,7 +73,10 @@ class Index:
 
     def load(self) -> None:
         """Read what never changes, ahead of any transaction that needs it."""
-        _ = self.vocabulary, self._row
+        _ = self.vocabulary, self._posting
+        with self.database.read() as transaction:
+            if transaction.get("meta", b"segments") is None:
+                raise LookupError("it has no count of its segments")
 
     def start(self, settings: Settings, arrays: Mapping[str, Array], position: int, trained_on: int) -> None:
         """Make this an empty index, which is to hold the images that the log had up to `position`."""
@@ -75,17 +84,21 @@ class Index:
         with self.database.write() as transaction:
             transaction.put("meta", b"settings", settings.to_json().encode())
             transaction.set_number("position", position)
+            transaction.set_number("segments", 0)
             transaction.set_number("trained_on", trained_on)
             for name, array in arrays.items():
                 transaction.put("arrays", name.encode(), encode_array(array))
 
-    def fill(self, images: Iterable[tuple[int, Reference]]) -> None:
-        """Add images, in order of number, to a generation that is not in use yet."""
-        images, more = iter(images), True
-        self.load()
-        while more:
+    def entry(self, number: int, reference: Reference, codebooks: Codebooks) -> Entry:
+        scoring = signatures if self.settings.scoring == "signatures" else histograms
+        words, rows = scoring.postings_of(reference, self.vocabulary)
+        return Entry(number, words, rows, codebooks.describe(reference))
+
+    def fill(self, entries: Iterable[Entry]) -> None:
+        """Add images to a generation that is not in use yet. Others may open it while the entries are made."""
+        for batch in _batches(entries):
             with self.database.write() as transaction:
-                more = self._add(transaction, images)
+                _add(transaction, batch)
 
     def catch_up(self, descriptors: Descriptors) -> None:
         """Replay the change log, in one commit."""
@@ -96,56 +109,36 @@ class Index:
                 return
             removed = {number for entry in entries for number in entry.removed}
             added = [number for entry in entries for number in entry.added if number not in removed]
+            postings.remove(transaction, self._posting, removed)
             for number in removed:
-                self._remove(transaction, number)
+                vectors.remove(transaction, number)
             images = ((number, reference) for number in added if (reference := descriptors.reference(number)))
-            while self._add(transaction, images):
-                pass
+            for batch in _batches(self.entry(*image, self.codebooks(transaction)) for image in images):
+                _add(transaction, batch)
             transaction.set_number("added", transaction.number("added") + len(added))
             transaction.set_number("position", descriptors.position)
 
-    def postings(self, transaction: Transaction, words: Ints) -> Array:
-        """The postings of these distinct words, in their order, with the fields "word" and "image" as well."""
-        keys = words.astype(">u4").view("V4").tolist()
-        return np.frombuffer(transaction.packed("postings", keys, self._row.itemsize - 4), self._row)
+    def segments(self, transaction: Transaction) -> list[Segment]:
+        return list(postings.segments(transaction, self._posting).values())
 
-    def postings_bytes(self, transaction: Transaction) -> int:
-        """Without LMDB's page overhead, which it does not report for long lists."""
-        return transaction.count("postings") * (self._row.itemsize - 4)
 
-    def _add(self, transaction: Transaction, images: Iterable[tuple[int, Reference]]) -> bool:
-        """Add images up to a bounded number of postings, and say whether some may be left."""
-        scoring = signatures if self.settings.scoring == "signatures" else histograms
-        batch, total, compact = [], 0, {}
-        for number, reference in images:
-            compact[number] = self.codebooks(transaction).describe(reference)
-            words, postings = scoring.postings_of(reference, self.vocabulary)
-            rows = np.empty(len(words), self._row)
-            rows["word"], rows["image"] = words, number
-            rows[list(postings.dtype.names or ())] = postings
-            transaction.put("words", number_key(number), np.unique(words).astype(">u4").tobytes())
-            batch.append(rows.tobytes())
-            total += len(rows)
-            if total >= _POSTINGS_AT_ONCE:
-                break
-        vectors.add(transaction, compact)
-        # Sorted as LMDB sorts them, each list grows at its end, and its pages fill up instead of splitting in half.
-        rows = np.frombuffer(bytearray().join(batch), f"S{self._row.itemsize}")
-        rows.sort()
-        pairs = rows.view([("key", "V4"), ("value", f"V{self._row.itemsize - 4}")])
-        cursor = transaction.cursor("postings")
-        for start in range(0, len(pairs), _ROWS_AT_ONCE):
-            cursor.putmulti(pairs[start : start + _ROWS_AT_ONCE].tolist(), append=True)
-        return total >= _POSTINGS_AT_ONCE
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """As many as fit a segment."""
+    batch, total = list[Entry](), 0
+    for entry in entries:
+        if batch and (total + len(entry.words) > postings.MAX_POSTINGS or len(batch) == MAX_IMAGES):
+            yield batch
+            batch, total = [], 0
+        batch.append(entry)
+        total += len(entry.words)
+    if batch:
+        yield batch
 
-    def _remove(self, transaction: Transaction, number: int) -> None:
-        image, cursor = number_key(number), transaction.cursor("postings")
-        first = image.ljust(self._row.itemsize - 4, b"\0")
-        for word in np.frombuffer(bytes(transaction.get("words", image) or b""), "V4").tolist():
-            while cursor.set_range_dup(word, first) and cursor.value()[:4] == image:
-                cursor.delete()
-        transaction.delete("words", image)
-        vectors.remove(transaction, number)
+
+def _add(transaction: Transaction, batch: list[Entry]) -> None:
+    numbers, words, rows, compact = zip(*batch, strict=True)
+    vectors.add(transaction, dict(zip(numbers, compact, strict=True)))
+    postings.add(transaction, Segment.of(numbers, words, rows))
 
 
 def _decoded(rows: Iterable[tuple[bytes, memoryview]]) -> dict[str, Array]:

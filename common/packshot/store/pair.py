@@ -5,11 +5,12 @@ log, and the index, which records its place in that log, catches up from it.
 """
 
 import mmap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from packshot.errors import StoreError
+from packshot.features.reference import Reference
 from packshot.settings import Settings
 from packshot.store import layout
 from packshot.store.database import Database
@@ -68,6 +69,14 @@ class Pair:
     def descriptors(self) -> Iterator[Descriptors]:
         with self.database.read() as transaction:
             yield Descriptors(transaction)
+
+    def references(self, numbers: Iterable[int]) -> Iterator[tuple[int, Reference]]:
+        """Those that are still stored. Each is its own short read, as a long one would make the file grow."""
+        for number in numbers:
+            with self.descriptors() as descriptors:
+                reference = descriptors.reference(number)
+            if reference is not None:
+                yield number, reference
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:

@@ -15,7 +15,7 @@ from packshot.matching.shared import shared_maps
 from packshot.products import LabelFilter, Product, Region, checked_id
 from packshot.results import Info, Outcome
 from packshot.settings import Settings
-from packshot.store import layout
+from packshot.store import layout, postings
 from packshot.store.database import Database
 from packshot.store.descriptors import Descriptors, LogEntry
 from packshot.store.files import disk_errors, locked
@@ -114,12 +114,7 @@ class Store:
         return list_products(self.database, after, filter, search)
 
     def references(self, numbers: Iterable[int]) -> Iterator[tuple[int, Reference]]:
-        """Those that are still stored. Each is its own short read, as a long one would make the file grow."""
-        for number in numbers:
-            with self.descriptors() as descriptors:
-                reference = descriptors.reference(number)
-            if reference is not None:
-                yield number, reference
+        return self.pair.references(numbers)
 
     def info(self) -> Info:
         with self.snapshot() as snapshot:
@@ -132,7 +127,7 @@ class Store:
                 format_version=layout.FORMAT_VERSION,
                 generation=copy_of if snapshot.descriptors.is_replica else index.generation,
                 words=index.vocabulary.tree.leaves,
-                postings_bytes=index.postings_bytes(snapshot.index_transaction),
+                postings_bytes=postings.size(snapshot.index_transaction),
                 store_bytes=self.database.used_bytes() + index.database.used_bytes(),
             )
 

@@ -5,7 +5,7 @@ import signal
 
 from celery.worker import state as celery_state
 
-from packshot.parallel import use_one_thread
+from packshot.threads import use_one_thread
 from packshot_workers.broker import ANSWER, TAKE_JOB, queue_name
 from packshot_workers.jobs.stage import Stage
 from packshot_workers.jobs.sweeper import clean_scratch, sweep

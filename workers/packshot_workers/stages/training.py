@@ -1,5 +1,6 @@
 """Training: build the next generation of the index aside, and score the labelled sets. It runs beside the writer."""
 
+from packshot.parallel import Pool
 from packshot.training import build_generation, needs_training
 from packshot_workers.jobs.orders import Evaluate, Train
 from packshot_workers.jobs.records import Claim
@@ -19,5 +20,5 @@ class Training(Worker):
         assert isinstance(order, Train)
         if order.only_if_outgrown and not needs_training(store):
             return Done({"generation": store.info().generation})
-        order.generation = build_generation(store)
+        order.generation = build_generation(store, Pool(1))  # the other cores are for the other stages
         return Stage.INDEXING  # only the writer may swap it in

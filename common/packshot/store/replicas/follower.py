@@ -6,9 +6,11 @@ from contextlib import suppress
 from threading import Lock
 
 from packshot.errors import InvalidInput
+from packshot.parallel import Pool
 from packshot.settings import Settings
 from packshot.store.codec import decode_array, number_key
 from packshot.store.descriptors import Descriptors
+from packshot.store.filling import fill
 from packshot.store.replicas.leader import PIECE_BYTES, Mark, Message, vocabulary_digest
 from packshot.store.replicas.mirror import Mirror, Progress, progress_of
 from packshot.store.store import Store
@@ -63,7 +65,7 @@ class Follower:
                 index.start(Settings.from_json(wanted["settings"]), arrays, position, len(numbers))
                 with index.database.write() as transaction:
                     transaction.set_number("copy_of", wanted["generation"])
-                index.fill(self._store.references(numbers))
+                fill(index, self._store.path, numbers, Pool(1))  # the other cores are answering queries
             self._store.activate(index.generation)
             self._index_changes()
 

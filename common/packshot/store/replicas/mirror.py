@@ -53,7 +53,6 @@ class Mirror(Editor):
         entry = LogEntry()
         for product_id, product in update["products"].items():
             self._take_product(product_id, product, entry)
-        entry.added.sort()  # the index takes images in order of number
         return entry
 
     def _take_product(self, product_id: str, product: Message | None, entry: LogEntry) -> None:

@@ -1,0 +1,29 @@
+"""Filling a new generation of the index with the stored images, on every core."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from packshot.parallel import Pool
+from packshot.store.index import Entry, Index
+from packshot.store.pair import Pair
+from packshot.threads import one_thread
+
+_FEWEST, _MOST = 16, 256  # images in a task, which first has to read the vocabulary
+_TASKS = 32  # or more, so that the processes finish together
+
+
+def fill(index: Index, store: Path, numbers: Sequence[int], pool: Pool) -> None:
+    step = min(max(len(numbers) // _TASKS, _FEWEST), _MOST)
+    tasks = (numbers[start : start + step] for start in range(0, len(numbers), step))
+    index.fill(chain.from_iterable(pool.map(partial(_entries, store, index.database.path), tasks)))
+
+
+@one_thread()
+def _entries(store: Path, generation: Path, numbers: Sequence[int]) -> list[Entry]:
+    index = Index(generation)
+    index.load()
+    with index.database.read() as transaction:
+        codebooks = index.codebooks(transaction)
+    return [index.entry(number, reference, codebooks) for number, reference in Pair(store).references(numbers)]
