@@ -1,7 +1,7 @@
 """Input just inside and just past each stated limit, through a running service. It needs Linux and no data.
 
-Input inside a limit must work with no process above 1 GB of resident memory, by the kernel's own record of each one's
-peak. Input past it must be refused within a second. Exits with 1 otherwise.
+Input inside a limit must work under a cap of 1 GB on each process's resident memory. Input past it must be refused
+within a second. Exits with 1 otherwise.
 """
 
 import argparse
@@ -30,7 +30,6 @@ from packshot_workers.jobs.orders import MAX_LISTED_IMAGES
 from packshot_workers.labelled_sets import MAX_PHOTOS
 from tests.service.running import RunningService
 
-CAP = 1000  # megabytes
 SMALL = synthetic.jpeg(PACK.draw(240))
 
 Attempt = Callable[[], bool]
@@ -134,7 +133,7 @@ def inside(service: RunningService, attempt: Attempt) -> tuple[str, bool]:
     gauges.reset_peaks(service)
     worked = attempt()
     role, peak = max(gauges.of_roles(service, "VmHWM").items(), key=lambda item: item[1])
-    return f"{'works' if worked else 'REFUSED'}; {peak:.0f} MB in {role}", worked and peak <= CAP
+    return f"{'works' if worked else 'REFUSED'}; {peak:.0f} MB in {role}", worked and peak <= gauges.CAP
 
 
 def past(_: RunningService, attempt: Attempt) -> tuple[str, bool]:
@@ -154,14 +153,16 @@ def main() -> None:
     options = parser.parse_args()
     sides = [side for side in (inside, past) if options.side in (None, side.__name__)]
     table, missed = Table("Limits", "Limit", *(f"Just {side.__name__}" for side in sides)), []
-    with TemporaryDirectory() as folder, RunningService(Path(folder) / "store", query_timeout=120) as service:
-        processes = service.pids()
+    with (
+        TemporaryDirectory() as folder,
+        RunningService(Path(folder) / "store", query_timeout=120) as service,
+        gauges.capped(service),
+    ):
         for name, prepare in cases(Doors(service), options.work / "large-images"):
             if any(text in name for text in options.only):
                 results = [side(service, prepare(side is past)) for side in sides]
                 table.row(name, *(text for text, _ in results))
                 missed += [name] * (not all(met for _, met in results))
-        assert service.pids() == processes, "a process died"
     if missed:
         raise SystemExit(f"missed: {'; '.join(missed)}")
 

@@ -1,9 +1,16 @@
 """What each process of a running service holds, from /proc. Linux only."""
 
+import os
 import re
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.service.running import Command
+
+CAP = 1000  # megabytes
 
 
 def megabytes(pid: int, figure: str) -> float:
@@ -13,6 +20,28 @@ def megabytes(pid: int, figure: str) -> float:
 
 def of_roles(command: Command, figure: str) -> dict[str, float]:
     return {role: megabytes(pid, figure) for role, pid in command.pids().items()}
+
+
+@contextmanager
+def capped(command: Command) -> Iterator[None]:
+    """Kill a process whose resident memory has passed CAP, however briefly, as a container would. Fail if any died."""
+    processes, stop = command.pids(), threading.Event()
+
+    def watch() -> None:
+        while not stop.wait(0.1):
+            for pid in processes.values():
+                if megabytes(pid, "VmHWM") > CAP:
+                    return os.kill(pid, signal.SIGKILL)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        watcher.join()
+    assert command.pids() == processes, "a process died"
+    assert max(of_roles(command, "VmHWM").values()) <= CAP
 
 
 def reset_peaks(command: Command) -> None:

@@ -1,4 +1,4 @@
-"""Image files just inside and just past each limit. They take minutes to encode, so they are kept."""
+"""Image files just inside and just past each limit. They are slow to encode, so they are kept."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,7 +34,7 @@ KINDS = {
     "AVIF": Kind((8_000, 8_000), "RGB", "AVIF", {"speed": 10}),
     "HEIC": Kind((8_000, 8_000), "RGB", "HEIF", {"enc_params": {"preset": "ultrafast"}}),
     "GIF": Kind((8_000, 8_000), "L", "GIF"),
-    "TIFF": Kind((8_000, 8_000), "RGB", "TIFF", {"compression": "packbits"}),
+    "TIFF": Kind((8_000, 8_000), "RGB", "TIFF", {"compression": "tiff_adobe_deflate"}),
     "BMP, 1 bit": Kind((8_000, 8_000), "1", "BMP"),
 }
 
