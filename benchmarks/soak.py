@@ -123,7 +123,7 @@ def at_rest(traffic: Traffic, replica: Command, folder: Path) -> tuple[Holdings,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20, help="in all")
-    parser.add_argument("--rate", type=float, default=3, help="requests a second")
+    parser.add_argument("--rate", type=float, default=15, help="requests a second")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     options = parser.parse_args()
     with TemporaryDirectory() as name, RunningService((folder := Path(name)) / "store", **_SHORT_MEMORY) as service:

@@ -31,7 +31,8 @@ def capped(command: Command) -> Iterator[None]:
         while not stop.wait(0.1):
             for pid in processes.values():
                 if megabytes(pid, "VmHWM") > CAP:
-                    return os.kill(pid, signal.SIGKILL)
+                    os.kill(pid, signal.SIGKILL)
+                    stop.set()
 
     watcher = threading.Thread(target=watch)
     watcher.start()

@@ -136,7 +136,7 @@ def _keep_nearest(
                 if rank >= best[-1] or slots[row] >= len(images) or images[slots[row]] < 0:
                     continue
                 image, place = images[slots[row]], 0  # the entry that gives way: the same image's, or else the last
-                while place < _NEIGHBOURS - 1 and best[place] & 0xFFFFFFFF != image:
+                while place < len(best) - 1 and best[place] & 0xFFFFFFFF != image:
                     place += 1
                 if (rank := rank | image) < best[place]:
                     while place > 0 and rank < best[place - 1]:

@@ -1,25 +1,27 @@
 """Which product a photo is of. It starts with a glance, and looks further only while it is unsure."""
 
+from collections.abc import Iterable
+
 from packshot.arrays import Ints
 from packshot.matching.confidence import confidences_of
 from packshot.matching.evidence import are_twins
 from packshot.matching.examination import Examination
-from packshot.matching.inquiry import Inquiry
+from packshot.matching.inquiry import Inquiry, Round
 from packshot.matching.outline import outline_of
 from packshot.matching.photo import Photo
+from packshot.matching.suspects import is_large
 from packshot.matching.verdict import MATCH_CONFIDENCE, Sighting, Verdict
 from packshot.store.snapshot import Snapshot
 
 _SURE = 0.93
 
 
-def identify(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Verdict]:
+def identify(snapshot: Snapshot, photo: Photo, allowed: Ints | None, *, thorough: bool = True) -> list[Verdict]:
     """Most likely first. Only the first has a sighting, as no other can be a match."""
     inquiry = Inquiry(snapshot, photo, allowed)
-    for known in inquiry.rounds():
-        confidences = confidences_of(known.evidence)
-        if is_settled(confidences):
-            break
+    known, confidences = _until_settled(inquiry.rounds())
+    if thorough and max(confidences, default=0) < MATCH_CONFIDENCE and is_large(snapshot):
+        known, confidences = _until_settled(inquiry.last_resorts())
     best = {contender.product_id: each for contender, each in zip(known.contenders, known.best, strict=True)}
     chances = _shared_among_twins(dict(zip(best, confidences, strict=True)), best, inquiry)
     ranked = sorted(chances, key=lambda product_id: -chances[product_id])
@@ -28,6 +30,14 @@ def identify(snapshot: Snapshot, photo: Photo, allowed: Ints | None) -> list[Ver
         for place, product_id in enumerate(ranked)
     ]
     return verdicts + [Verdict(contender.product_id, 0.0, None) for contender in known.passed_over]
+
+
+def _until_settled(rounds: Iterable[Round]) -> tuple[Round, list[float]]:
+    for known in rounds:
+        confidences = confidences_of(known.evidence)
+        if is_settled(confidences):
+            break
+    return known, confidences
 
 
 def _shared_among_twins(chances: dict[str, float], best: dict[str, Examination], inquiry: Inquiry) -> dict[str, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from packshot.arrays import Floats, Ints
 from packshot.features.reference import Reference
+from packshot.features.sift import Features
 from packshot.matching.appearance import overlay
 from packshot.matching.evidence import are_tied, weigh
 from packshot.matching.examination import Evidence, Examination, best_of, examine
@@ -13,6 +14,7 @@ from packshot.matching.geometry import box_around, distortion, is_plausible, pro
 from packshot.matching.photo import Look, Photo
 from packshot.matching.poses import Pose
 from packshot.matching.shortlist import Contender, shortlist
+from packshot.matching.suspects import shortlist_among, siblings, suspects
 from packshot.matching.template import template_of
 from packshot.store.snapshot import Snapshot
 
@@ -20,7 +22,9 @@ LOOKS = (Look(184, 400), Look(300, 500, margin=0.12, probes=10), Look(560, 2200,
 _WORTH_ANOTHER_LOOK = 1.25  # times as many pixels along a side
 _WELL_ALIGNED = 0.3  # share of a reference's print; more keypoints would only find the same alignment
 _CENTRAL = 0.35
+_PARTLY_ALIGNED = 0.15
 _MIN_INLIERS = 3
+_BEYOND_CHANCE = 6  # inliers of a suspect; the best of many thousand images has four or five by luck
 _ZOOMS = (1.9, 1.4, 1, 0.7, 0.5)  # of a template; those above 1 are for reading small print in a tie
 _SHARED_PLACE = 0.2  # of what a product explains
 _SAME_PLACE = 0.04  # of the photo's side
@@ -71,10 +75,18 @@ class Inquiry:
             self._examine_leaders(contenders, _WIDE)
             yield self._round(contenders)
             reached = side
-        if self._tied():
-            self._examine_leaders(contenders, _FAMILY)
-            self._examined |= {product_id: [self._closer(best)] for product_id, best in self._tied().items()}
+        yield from self._tie_break(contenders)
+
+    def last_resorts(self) -> Iterator[Round]:
+        """More rounds for a large catalog, which cost several times as much as all the others."""
+        if not self._has_found_the_subject():
+            contenders = self._try(suspects(self.snapshot, self.photo, self._central_features(), self.allowed))
             yield self._round(contenders)
+        if fitting := [each for each in self._best().values() if each.evidence["agreement"] >= _PARTLY_ALIGNED]:
+            family = siblings(self.snapshot, best_of(fitting).pose.number, self.allowed)
+            contenders = self._try([*family, *(each.pose.number for each in fitting)])
+            yield self._round(contenders)
+        yield from self._tie_break(contenders)
 
     def merged(self, product_ids: list[str]) -> Round:
         """What is known so far, as if these products were one: the first, with the votes that they had to share."""
@@ -83,6 +95,21 @@ class Inquiry:
         self._contenders[product_ids[0]] = replace(parts[0], own=min(own, parts[0].pooled), votes=votes)
         self._examined = {product: each for product, each in self._examined.items() if product in self._contenders}
         return self._round(list(self._contenders.values()))
+
+    def _central_features(self) -> Features:
+        return Features.joined([self.photo.features(look) for look in LOOKS if not look.anywhere])
+
+    def _try(self, numbers: list[int]) -> list[Contender]:
+        contenders = shortlist_among(self.snapshot, self.photo, self._central_features(), numbers)
+        self._contenders |= {contender.product_id: contender for contender in contenders}
+        self._examine_leaders([each for each in contenders if len(each.poses[0].points) >= _BEYOND_CHANCE], _WIDE)
+        return contenders
+
+    def _tie_break(self, contenders: list[Contender]) -> Iterator[Round]:
+        if self._tied():
+            self._examine_leaders(contenders, _FAMILY)
+            self._examined |= {product_id: [self._closer(best)] for product_id, best in self._tied().items()}
+            yield self._round(contenders)
 
     def _examine_leaders(self, contenders: list[Contender], breadth: Breadth) -> None:
         for contender in contenders[: breadth.products]:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from packshot.features.reference import Reference
-from packshot.index import signatures
-from packshot.matching.poses import fit_poses
+from packshot.features.sift import Features
+from packshot.index.signatures import Hits
+from packshot.matching.poses import Pose, fit_poses
+from packshot.matching.shortlist import hits_in
 from packshot.results import Outcome
 from packshot.store.snapshot import Snapshot
 
@@ -26,7 +28,7 @@ def lookalikes(snapshot: Snapshot, outcome: Outcome) -> dict[str, str]:
         owner = descriptors.owner(number)
         if owner and (other := descriptors.image_record(*owner)) and other.region == record.region:
             warnings.setdefault(owner[0], f"the same image is also under product {owner[0]!r}")
-    for number, share in _sharing_detail(snapshot, record.number, reference):
+    for number, share in _confusable(snapshot, record.number, reference):
         if owner := descriptors.owner(number):
             warnings.setdefault(
                 owner[0], f"easily confused with product {owner[0]!r}: {share:.0%} of its detail matches"
@@ -35,17 +37,21 @@ def lookalikes(snapshot: Snapshot, outcome: Outcome) -> dict[str, str]:
     return dict(list(warnings.items())[:_MAX_NAMED])
 
 
-def _sharing_detail(snapshot: Snapshot, number: int, reference: Reference) -> list[tuple[int, float]]:
+def sharing_detail(hits: Hits, features: Features, least: float) -> list[Pose]:
+    """The images on which at least this many of the features fit one pose, best first."""
+    _, places, counts = np.unique(hits.images, return_inverse=True, return_counts=True)
+    hits = hits[counts[places] >= least]
+    if not len(hits):
+        return []
+    hits = hits[np.lexsort((-hits.likeness, hits.images))]
+    return [pose for pose in fit_poses(hits, np.ones(len(hits)), features)[0] if pose.support >= least]
+
+
+def _confusable(snapshot: Snapshot, number: int, reference: Reference) -> list[tuple[int, float]]:
     if snapshot.index.settings.scoring != "signatures":
         return []
     features = reference.features[:_FEATURES]
     features = features[np.unique(np.rint(features.points) @ (1, 4096), return_index=True)[1]]  # one angle a place
-    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.segments, probes=1)
-    needed = max(_MIN_SHARED, _CONFUSABLE_SHARE * len(features))
-    _, places, counts = np.unique(hits.images, return_inverse=True, return_counts=True)
-    hits = hits[(counts[places] >= needed) & (hits.images != number)]
-    if not len(hits):
-        return []
-    hits = hits[np.lexsort((-hits.likeness, hits.images))]
-    poses, _ = fit_poses(hits, np.ones(len(hits)), features)
-    return [(pose.number, pose.support / len(features)) for pose in poses if pose.support >= needed]
+    hits = hits_in(snapshot, features, None, probes=1)
+    poses = sharing_detail(hits[hits.images != number], features, max(_MIN_SHARED, _CONFUSABLE_SHARE * len(features)))
+    return [(pose.number, pose.support / len(features)) for pose in poses]

@@ -33,12 +33,18 @@ class Photo:
         self.shape: tuple[int, int] = pixels.shape[:2]
         self.side = math.sqrt(self.shape[0] * self.shape[1])
         self._pyramid = [pixels]
+        self._seen: dict[Look, Features] = {}
 
     @cached_property
     def grey(self) -> Array:
         return grey_of(self.pixels)
 
     def features(self, look: Look) -> Features:
+        if look not in self._seen:
+            self._seen[look] = self._detected(look)
+        return self._seen[look]
+
+    def _detected(self, look: Look) -> Features:
         grey = resized(self.grey, min(1.0, look.side / self.side))
         enlarge = scaling(self.shape[1] / grey.shape[1], self.shape[0] / grey.shape[0])
         top, left = (int(look.margin * length) for length in grey.shape)

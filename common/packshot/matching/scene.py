@@ -11,7 +11,7 @@ from packshot.matching.identify import identify
 from packshot.matching.outline import known_extent
 from packshot.matching.photo import Look, Photo
 from packshot.matching.poses import Pose, fit_poses
-from packshot.matching.shortlist import weighted_hits
+from packshot.matching.shortlist import hits_in, weighted_hits
 from packshot.matching.template import template_of
 from packshot.matching.verdict import Verdict
 from packshot.store.snapshot import Snapshot
@@ -49,7 +49,8 @@ def find_all(snapshot: Snapshot, photo: Photo, sought: Ints | None, allowed: Int
 def _places(snapshot: Snapshot, photo: Photo, sought: Ints | None) -> Iterator[Floats]:
     """Rough outlines, best supported first. Each turn takes every image's best pose out, to show the next copy."""
     features = photo.features(_LOOK)
-    hits, weights = weighted_hits(snapshot, photo, features, sought, np.ones(len(features), np.float32), _IMAGES)
+    hits, interest = hits_in(snapshot, features, sought), np.ones(len(features), np.float32)
+    hits, weights = weighted_hits(snapshot, photo, features, hits, interest, _IMAGES)
     every: list[Pose] = []
     for _ in range(_MAX_COPIES):
         poses, agreeing = fit_poses(hits, weights, features)
@@ -71,7 +72,9 @@ def _identify_at(snapshot: Snapshot, photo: Photo, place: Floats, allowed: Ints 
     end = np.clip(place.max(axis=0) + margin, 0, photo.shape[::-1]).astype(int)
     if (end <= start).any():
         return []
-    verdicts = identify(snapshot, Photo(photo.pixels[start[1] : end[1], start[0] : end[0]].copy()), allowed)
+    verdicts = identify(
+        snapshot, Photo(photo.pixels[start[1] : end[1], start[0] : end[0]].copy()), allowed, thorough=False
+    )
     if verdicts and (seen := verdicts[0].sighting):
         moved = replace(seen, outline=seen.outline + start, seen_at=seen.seen_at + start)
         verdicts[0] = replace(verdicts[0], sighting=moved)

@@ -12,7 +12,7 @@ from packshot.matching.appearance import Overlay, overlay
 from packshot.matching.geometry import scaling
 from packshot.matching.photo import Photo
 from packshot.matching.poses import fit_poses
-from packshot.matching.shortlist import weighted_hits
+from packshot.matching.shortlist import hits_in, weighted_hits
 from packshot.matching.template import CELL, template_of
 from packshot.results import Outcome
 from packshot.store.snapshot import Snapshot
@@ -60,7 +60,8 @@ def _agreements(
         return
     photo, features = Photo(reference.pixels), reference.features
     interest = centrality(features.points, photo.shape) ** 2
-    poses, _ = fit_poses(*weighted_hits(snapshot, photo, features, others, interest, 3 * _PARTNERS), features)
+    hits = hits_in(snapshot, features, others)
+    poses, _ = fit_poses(*weighted_hits(snapshot, photo, features, hits, interest, 3 * _PARTNERS), features)
     fresh = [pose for pose in poses if len(pose.points) >= _MIN_INLIERS and {number, pose.number} not in paired]
     for pose in fresh[:_PARTNERS]:
         partner = snapshot.descriptors.reference(pose.number)

@@ -16,7 +16,7 @@ from packshot.matching.photo import Look, Photo
 from packshot.matching.poses import Pose, fit_poses
 from packshot.store.snapshot import Snapshot
 
-_PROBES = 3  # words for each feature
+PROBES = 3  # words for each feature
 _WORDS_A_PROBE = 4000  # a finer tree parts more true matches, which more probes win back
 _VOTED_IMAGES = 128  # these have their learnt foreground looked up
 _POSED_IMAGES = 32  # and these get a pose
@@ -46,8 +46,19 @@ def shortlist(snapshot: Snapshot, photo: Photo, look: Look, allowed: Ints | None
     interest, images = centrality(features.points, photo.shape), _POSED_IMAGES
     if look.anywhere:  # clutter votes too, so only geometry can pick out a small product
         interest, images = np.full_like(interest, _MEAN_CENTRALITY), _VOTED_IMAGES
-    probes = max(_PROBES, min(look.probes, len(snapshot.index.vocabulary.tree.centres) // _WORDS_A_PROBE))
-    hits, weights = weighted_hits(snapshot, photo, features, allowed, interest, images, probes)
+    hits = hits_in(snapshot, features, allowed, probes_for(snapshot, look.probes))
+    return contenders_of(snapshot, features, *weighted_hits(snapshot, photo, features, hits, interest, images))
+
+
+def probes_for(snapshot: Snapshot, most: int) -> int:
+    return max(PROBES, min(most, len(snapshot.index.vocabulary.tree.centres) // _WORDS_A_PROBE))
+
+
+def hits_in(snapshot: Snapshot, features: Features, allowed: Ints | None, probes: int = PROBES) -> Hits:
+    return signatures.search(features, snapshot.index.vocabulary, snapshot.segments_within(allowed), probes)
+
+
+def contenders_of(snapshot: Snapshot, features: Features, hits: Hits, weights: Floats) -> list[Contender]:
     poses, agreeing = fit_poses(hits, weights, features)
     products: dict[str, list[Pose]] = {}
     for pose in poses:
@@ -68,16 +79,9 @@ def shortlist(snapshot: Snapshot, photo: Photo, look: Look, allowed: Ints | None
 
 
 def weighted_hits(
-    snapshot: Snapshot,
-    photo: Photo,
-    features: Features,
-    allowed: Ints | None,
-    interest: Floats,
-    images: int,
-    probes: int = _PROBES,
+    snapshot: Snapshot, photo: Photo, features: Features, hits: Hits, interest: Floats, images: int
 ) -> tuple[Hits, Floats]:
     """The hits on the images with most votes, sorted by image and then best first. `interest` weighs each feature."""
-    hits = signatures.search(features, snapshot.index.vocabulary, snapshot.segments_within(allowed), probes)
     apart = chroma_at(features.points, photo.pixels)[hits.features] - hits.colours
     alike = np.exp((apart[:, 0] ** 2 + apart[:, 1] ** 2) / np.float32(-2 * _COLOUR_SPREAD**2))
     strength = hits.likeness**_LIKENESS_POWER * (_OTHER_COLOUR + alike) * np.sqrt(hits.stability)

@@ -112,8 +112,8 @@ _environments: dict[tuple[int, int], _Environment] = {}  # by device and inode, 
 class Database:
     """It opens on first use, and closes when the last reference to it goes."""
 
-    def __init__(self, path: Path, tables: Tables, *, read_ahead: bool = False) -> None:
-        self.path, self._layout, self._read_ahead = path, {"meta": False, **tables}, read_ahead
+    def __init__(self, path: Path, tables: Tables) -> None:
+        self.path, self._layout = path, {"meta": False, **tables}
         self._opened: tuple[int, tuple[int, int]] | None = None  # in which process, and which file
 
     @contextmanager
@@ -148,7 +148,7 @@ class Database:
     def _environment(self) -> _Environment:
         with _lock:
             if self._opened is None or self._opened[0] != os.getpid():
-                self._opened = os.getpid(), _join(self.path, self._read_ahead)
+                self._opened = os.getpid(), _join(self.path)
                 weakref.finalize(self, _leave, *self._opened).atexit = False  # a daemon thread may still be reading
             environment = _environments[self._opened[1]]
         with environment.opening_tables:  # this may wait for a writer, so other databases must not wait for it
@@ -173,7 +173,7 @@ class Database:
             raise StoreError(f"cannot use the store at {folder}: {error}") from error
 
 
-def _join(folder: Path, read_ahead: bool) -> tuple[int, int]:
+def _join(folder: Path) -> tuple[int, int]:
     with disk_errors(f"open the store at {folder}"):
         least = _noted_length(folder)
         with (folder / "data.mdb").open("ab") as data:
@@ -189,7 +189,6 @@ def _join(folder: Path, read_ahead: bool) -> tuple[int, int]:
                 max_dbs=32,
                 max_readers=_MAX_READERS,
                 max_spare_txns=0,
-                readahead=read_ahead,
                 create=False,
                 lib_version=0,
             )

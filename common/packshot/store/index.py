@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 class Index:
     def __init__(self, folder: Path) -> None:
         self.generation = int(folder.name)
-        self.database = Database(folder, TABLES, read_ahead=True)  # most of it is read whole
+        self.database = Database(folder, TABLES)
         self._codebooks: Codebooks | None = None
 
     @cached_property

@@ -32,6 +32,11 @@ class Vocabulary:
         """One word, so that a catalog works before its first training."""
         return cls.fit(np.zeros((0, 128), np.uint8), np.zeros(0, np.float32), 1, shape)
 
+    def coarse(self) -> "Vocabulary":
+        """With the tree's first level as its words."""
+        nodes = int(self.tree.children[1])
+        return replace(self, tree=Tree(self.tree.centres[:nodes], np.minimum(self.tree.children[: nodes + 1], nodes)))
+
     def paths(self, features: Features) -> tuple[Ints, Ints]:
         """Each node that a feature passes on its way down: the feature's row, and the node."""
         return self.tree.paths(self.tree.words(self.projection(features.descriptors))[:, 0])
