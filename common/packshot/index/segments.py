@@ -49,7 +49,7 @@ class Segment:
         places = np.clip(words if self.words[last] == last else np.searchsorted(self.words, words), 0, last)
         starts, ends = self.starts[places], self.starts[places + 1]
         # Kernels do not check their bounds, and a damaged file must not send them past the end.
-        return np.maximum(starts, 0), np.where(self.words[places] == words, np.minimum(ends, len(self.slots)), 0)
+        return np.maximum(starts, 0), np.where(self.words[places] == words, np.clip(ends, 0, len(self.slots)), 0)
 
     def rows(self, words: Ints) -> tuple[Ints, Ints]:
         """The rows that the present images have under these words, and for each, its word's place in `words`."""

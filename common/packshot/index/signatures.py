@@ -121,16 +121,21 @@ def _quantised(features: Features, vocabulary: Vocabulary, probes: int) -> tuple
 @kernel
 def _keep_nearest(
     ours: Array, starts: Array, ends: Array, theirs: Array, slots: Array, images: Array, ranks: Array, kept: Array
-) -> None:
+) -> np.uint32:
     """Update each feature's nearest postings, one an image, with those of a segment.
 
     A rank is a distance above an image's number. So a tie goes the same way in whichever segments the images lie.
     """
+    fetched = np.uint32(0)
     for feature in range(len(ours)):
         best = ranks[feature]
+        # Waiting for memory is most of the time. Touched in a tight loop first, the lists all arrive together.
+        for probe in range(ours.shape[1]):
+            for row in range(starts[feature, probe], min(ends[feature, probe], starts[feature, probe] + 48), 3):
+                fetched ^= theirs[np.uint64(row), 0]
         for probe in range(ours.shape[1]):
             first, second, third = ours[feature, probe, 0], ours[feature, probe, 1], ours[feature, probe, 2]
-            for row in range(starts[feature, probe], ends[feature, probe]):
+            for row in range(np.uint64(starts[feature, probe]), np.uint64(ends[feature, probe])):
                 low = np.uint64(first ^ theirs[row, 0]) << np.uint64(32) | np.uint64(second ^ theirs[row, 1])
                 rank = (_ones(low) + _ones(np.uint64(third ^ theirs[row, 2]))) << 32
                 if rank >= best[-1] or slots[row] >= len(images) or images[slots[row]] < 0:
@@ -147,6 +152,7 @@ def _keep_nearest(
                     best[place] = rank
                     for field in range(_FIELDS):
                         kept[feature, place, field] = theirs[row, field]
+    return fetched  # or the compiler would leave those reads out
 
 
 @kernel

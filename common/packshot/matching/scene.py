@@ -72,9 +72,8 @@ def _identify_at(snapshot: Snapshot, photo: Photo, place: Floats, allowed: Ints 
     end = np.clip(place.max(axis=0) + margin, 0, photo.shape[::-1]).astype(int)
     if (end <= start).any():
         return []
-    verdicts = identify(
-        snapshot, Photo(photo.pixels[start[1] : end[1], start[0] : end[0]].copy()), allowed, thorough=False
-    )
+    part = Photo(photo.pixels[start[1] : end[1], start[0] : end[0]].copy())
+    verdicts = identify(snapshot, part, allowed, thorough=False)  # there may be hundreds of places
     if verdicts and (seen := verdicts[0].sighting):
         moved = replace(seen, outline=seen.outline + start, seen_at=seen.seen_at + start)
         verdicts[0] = replace(verdicts[0], sighting=moved)

@@ -36,7 +36,8 @@ class Tree:
 
     def words(self, vectors: Ints, count: int = 1) -> Ints:
         """(n, count): each vector's nearest leaves by beam search, nearest first; -1 where the tree has too few."""
-        return _descend(vectors, self.centres, self.children, count)
+        # A tuple's length is part of its type, and a loop of known length takes a third less time.
+        return _descend(vectors, self.centres, self.children, count, (0,) * self.centres.shape[1])
 
     def paths(self, words: Ints) -> tuple[Ints, Ints]:
         """Every node below the root on the way to each word: the row in `words`, and the node."""
@@ -49,7 +50,7 @@ class Tree:
 
 
 @kernel
-def _descend(vectors: Array, centres: Array, children: Array, width: int) -> Array:
+def _descend(vectors: Array, centres: Array, children: Array, width: int, axes: tuple[int, ...]) -> Array:
     words = np.empty((len(vectors), width), np.int32)
     beam, distances = np.empty(width, np.int32), np.empty(width, np.int32)
     for row in range(len(vectors)):
@@ -70,7 +71,10 @@ def _descend(vectors: Array, centres: Array, children: Array, width: int) -> Arr
                 else:
                     deeper = True
                 for child in range(first, last):
-                    distance = _squared_distance(vectors, np.uint64(row), centres, np.uint64(child))
+                    distance = np.int32(0)
+                    for axis in range(len(axes)):
+                        gap = np.int32(np.int16(vectors[row, axis]) - np.int16(centres[np.uint64(child), axis]))
+                        distance = np.int32(distance + np.int32(gap * gap))  # the casts keep it in 32-bit lanes
                     place = width
                     while place > 0 and distance < distances[place - 1]:
                         place -= 1
@@ -79,12 +83,3 @@ def _descend(vectors: Array, centres: Array, children: Array, width: int) -> Arr
                     if place < width:
                         distances[place], best[place] = distance, child
     return words
-
-
-@kernel
-def _squared_distance(vectors: Array, row: np.uint64, centres: Array, node: np.uint64) -> np.int32:
-    total = np.int32(0)
-    for axis in range(vectors.shape[1]):
-        difference = np.int32(np.int16(vectors[row, axis]) - np.int16(centres[node, axis]))
-        total = np.int32(total + np.int32(difference * difference))  # the casts keep it in 32-bit vector lanes
-    return total
