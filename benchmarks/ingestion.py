@@ -1,6 +1,15 @@
 """What adding an image costs in plain SIFT passes, and what a second core gives, embedded and through the queues."""
 
+import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
+from statistics import fmean
+
+import numpy as np
 
 from benchmarks.support.flann import plain_sift, read_grey
 from benchmarks.support.processes import packshot, serving
@@ -11,7 +20,6 @@ from packshot import Catalog, ingest
 from packshot.settings import PRESETS
 
 CATALOGS = ("grocery/catalog", "covers/catalog", "distractors")
-_PAPER_SAMPLE = 20
 
 
 def images_of(workspace: Workspace, folder: str, most: int) -> list[Path]:
@@ -29,6 +37,28 @@ def linked(paths: list[Path], folder: Path) -> Path:
     return folder
 
 
+@contextmanager
+def sift_meanwhile(greys: list[np.ndarray]) -> Iterator[list[float]]:
+    """The CPU seconds of plain passes that a thread makes now and then, so that a slow spell falls on both sides."""
+    passes, stop = [], threading.Event()
+
+    def keep_passing() -> None:
+        for grey in cycle(random.Random(0).sample(greys, len(greys))):
+            started = time.thread_time()
+            plain_sift(grey)
+            passes.append(time.thread_time() - started)
+            if stop.wait(2 * passes[-1]):
+                break
+
+    thread = threading.Thread(target=keep_passing)
+    thread.start()
+    try:
+        yield passes
+    finally:
+        stop.set()
+        thread.join()
+
+
 def cost(workspace: Workspace) -> None:
     """The whole bulk add, with decoding, training and commits, against SIFT alone on decoded pixels."""
     table = Table(
@@ -40,17 +70,23 @@ def cost(workspace: Workspace) -> None:
     for name in CATALOGS:
         paths = images_of(workspace, name, 1000)
         greys = {path: read_grey(path) for path in paths}
-        contenders = {
-            "sift": lambda path, greys=greys: len(plain_sift(greys[path])),
-            "features": lambda path: len(ingest.describe(path, None, PRESETS["default"]).features),
-        }
-        sift, features = (timings.cpu.mean_ms for timings in race(contenders, spread(paths, 200)).values())
-        contenders["features"] = lambda path: len(ingest.describe(path, None, PRESETS["paper"]).features)
-        few, paper = (timings.cpu.mean_ms for timings in race(contenders, spread(paths, _PAPER_SAMPLE)).values())
+        of_features = []
+        for preset, count in (("default", 100), ("paper", 10)):
+            contenders = {
+                "sift": lambda path, greys=greys: len(plain_sift(greys[path])),
+                "features": lambda path, preset=preset: len(ingest.describe(path, None, PRESETS[preset]).features),
+            }
+            sift, features = (timings.cpu.mean_ms for timings in race(contenders, spread(paths, count)).values())
+            of_features.append(features / sift)
         with workspace.scratch() as scratch, Catalog(scratch / "store") as catalog, on_cores(1):
-            whole = Timings().call(stock, catalog, [linked(paths, scratch / "source")]).cpu.mean_ms / len(paths)
-        passes = (f"{ratio:.2f}" for ratio in (whole / sift, features / sift, paper / few))
-        table.row(name, len(paths), f"{sift:.1f}", f"{whole:.1f}", *passes)
+            source = linked(paths, scratch / "source")
+            with sift_meanwhile(list(greys.values())) as passes:
+                started = time.thread_time()  # on one core, this thread does all of the add
+                stock(catalog, [source])
+                whole = (time.thread_time() - started) * 1000 / len(paths)
+        sift = fmean(passes) * 1000
+        ratios = (f"{ratio:.2f}" for ratio in (whole / sift, *of_features))
+        table.row(name, len(paths), f"{sift:.1f}", f"{whole:.1f}", *ratios)
 
 
 def add_embedded(source: Path, store: Path, cores: int) -> float:

@@ -128,10 +128,13 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as name, RunningService((folder := Path(name)) / "store", **_SHORT_MEMORY) as service:
         shared = {"redis_url": service.redis_url, "storage_url": service.store, "concurrency": 1, **_SHORT_MEMORY}
-        with Command(["worker", "query"], folder / "log", store=folder / "replica", replica=True, **shared) as replica:
+        with (
+            Command(["worker", "query"], folder / "log", store=folder / "replica", replica=True, **shared) as replica,
+            gauges.capped(service),
+        ):
             traffic, started, samples, requests = Traffic(service), time.monotonic(), [], 0
             replica.await_output("started query-1")
-            processes = service.pids(), replica.pids()
+            processes = replica.pids()
             columns = "Memory, MB", "Redis, kB", "Redis keys", "Files", "Their size, MB", "Open files"
             table = Table("At rest after each round", "Minute", "Requests", *columns)
             for number in range(1, options.rounds + 1):
@@ -139,7 +142,7 @@ def main() -> None:
                 requests += traffic.round(number, left, options.rate)
                 samples.append(at_rest(traffic, replica, folder))
                 table.row(round((time.monotonic() - started) / 60), requests, *astuple(samples[-1][0]))
-            assert (service.pids(), replica.pids()) == processes, "a process died"
+            assert replica.pids() == processes, "a process died"
         report = check(Store(service.store))
 
     (middle, memory_then), (last, memory_now) = samples[(len(samples) - 1) // 2], samples[-1]

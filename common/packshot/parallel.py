@@ -18,7 +18,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _WORTH_A_POOL = 24  # images to extract; for fewer, starting the processes costs more than it saves
-_AHEAD = 32  # items for each worker, enough to keep it busy while the caller commits a batch
+_AHEAD = 48  # items for each worker, enough to keep it busy while the caller commits a batch
 
 
 class Pool:
@@ -80,5 +80,6 @@ def _start_worker(parent: int) -> None:
         os._exit(1)
 
     use_one_thread()
+    os.nice(5)  # what the parent does with the results cannot be shared out, so it must not wait for a core
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     threading.Thread(target=leave_with_parent, daemon=True).start()

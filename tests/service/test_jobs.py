@@ -212,6 +212,13 @@ def test_one_training_runs_at_a_time_until_its_generation_is_in(service):
     assert claim(service, Stage.TRAINING).job.id == second.id
 
 
+def test_a_trained_generation_does_not_wait_for_an_earlier_import(service):
+    delete(service, "import", priority="bulk")
+    training = service.submit(Train())
+    service.jobs.advance(claim(service, Stage.TRAINING), Stage.INDEXING)
+    assert claim(service).job.id == training.id
+
+
 def test_ended_jobs_and_their_keys_expire(open_service):
     service = open_service(keep_done_seconds=1)
     job = delete(service, key="k")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # A commit has a fixed cost, and a batch is what an interruption can undo.
 _BATCH_IMAGES = 256
-_BATCH_SECONDS = 2.0
+_BATCH_SECONDS = 1.0
 # Training waits for the end, where it sees every image, unless the catalog is still to grow by this factor.
 _GROWTH_WORTH_A_TRAINING = 4
 

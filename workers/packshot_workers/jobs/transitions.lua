@@ -31,8 +31,10 @@ local function enter(id, state)
 end
 
 local function offer(id)
-  local lane = 'packshot:waiting:' .. field(id, 'stage') .. ':' .. field(id, 'lane')
-  redis.call('ZADD', lane, field(id, 'created_at'), id)
+  local stage, lane = field(id, 'stage'), field(id, 'lane')
+  -- A new generation goes in ahead of an import, every image of which would be slower to add to the outgrown one.
+  if stage == 'indexing' and field(id, 'kind') == 'training' then lane = 'live' end
+  redis.call('ZADD', 'packshot:waiting:' .. stage .. ':' .. lane, field(id, 'created_at'), id)
 end
 
 local function leave_burst(id) redis.call('SREM', 'packshot:burst:' .. field(id, 'source'), id) end
