@@ -1,8 +1,8 @@
 """Ten times the request rate that a service can sustain, for recognitions and for adds. It needs Linux and no data.
 
 The service is one that this script starts on the loopback, with one worker a stage and a backlog limit that a short
-run reaches. Exits with 1 unless it sheds load, keeps its memory level and finishes what it accepted. The training worker is
-given apart: its memory rises and falls with each training, and follows the size of the catalog, not the rate.
+run reaches. Exits with 1 unless it sheds load, keeps its memory level and finishes what it accepted. The training
+worker is given apart: its memory rises and falls with each training, and follows the catalog's size, not the rate.
 """
 
 import argparse

@@ -3,10 +3,12 @@
 Those past the 4,000 real ones are synthetic: mirror images and collages. Each distractor is a product of its own.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 from unittest.mock import patch
+
+import numpy as np
 
 from benchmarks.support.derived import crowded_store
 from benchmarks.support.processes import memory_of_children, packshot
@@ -14,64 +16,72 @@ from benchmarks.support.tables import Table
 from benchmarks.support.timing import Timings, race
 from benchmarks.support.workspace import Workspace, parser, spread, top1
 from packshot import Catalog
+from packshot.changes import DeleteProduct
 from packshot.evaluation import Rate, paired_difference
+from packshot.index.segments import Segment
 from packshot.store.database import Transaction
 
 Stores = dict[str, Path]  # by title, smallest first
 
 
 def queries(workspace: Workspace, stores: Stores) -> None:
-    photos = workspace.queries("covers")
-    timings = race({title: Catalog(store).recognize for title, store in stores.items()}, [q.photo for q in photos])
-    table, first = (
-        Table("The covers photos on one core", "Catalog", "Top-1", "Time", "Growth"),
-        next(iter(timings.values())),
-    )
-    for title, each in timings.items():
-        table.row(title, top1(each.results, photos), each.wall, f"{each.wall.mean_ms / first.wall.mean_ms:.2f}x")
+    recognisers = {title: Catalog(store).recognize for title, store in stores.items()}
+    table = Table("Queries on one core", "Photos", "Catalog", "Top-1", "Matched", "Time", "Growth")
+    for name, photos in {"covers": workspace.queries("covers"), "unknown": workspace.unknown()}.items():
+        timings = race(recognisers, [query.photo for query in photos])
+        first = next(iter(timings.values()))
+        for title, each in timings.items():
+            right = top1(each.results, photos) if photos[0].truth else None
+            matched = Rate.of(answer.status == "match" for answer in each.results).value
+            table.row(name, title, right, matched, each.wall, f"{each.wall.mean_ms / first.wall.mean_ms:.2f}x")
 
 
 def packshots(workspace: Workspace, stores: Stores) -> None:
-    title, largest = [*stores.items()][-1]
+    (title, largest), photos = [*stores.items()][-1], workspace.queries("grocery-packshots")
     with Catalog(largest) as catalog:
-        catalog.product(
-            workspace.queries("grocery-packshots")[0].truth
-        )  # only a store past the real distractors has it
-    alone, crowded = (
-        [trial.leader_is_right for trial in workspace.answers(store, workspace.queries("grocery-packshots"))]
-        for store in (workspace.set_store("grocery-packshots"), largest)
-    )
-    table = Table("Top-1 of grocery/packshots", "Alone", f"With {title}", "Paired difference")
-    table.row(Rate.of(alone), Rate.of(crowded), paired_difference(alone, crowded))
+        catalog.product(photos[0].truth)  # only a store past the real distractors has it
+    table, alone = Table("grocery/packshots", "Catalog", "Top-1", "Paired difference", "Rightly", "Wrongly"), None
+    for name, store in {"Alone": workspace.set_store("grocery-packshots"), f"With {title}": largest}.items():
+        trials = workspace.answers(store, photos)
+        right = [trial.leader_is_right for trial in trials]
+        rightly = Rate.of(trial.answered_rightly for trial in trials).value
+        wrongly = Rate.of(trial.answered_wrongly for trial in trials).value
+        table.row(name, Rate.of(right), alone and paired_difference(alone, right), rightly, wrongly)
+        alone = right
+
+
+def race_adds(catalogs: dict[Any, Catalog], workspace: Workspace) -> dict[Any, Timings]:
+    """Each corel photo is a new product, and is deleted afterwards."""
+    newcomers = spread(sorted((workspace.data / "corel").glob("*/*")), workspace.sample or 100)
+    adders = {name: lambda path, each=each: each.add(f"new-{path.stem}", path) for name, each in catalogs.items()}
+    try:
+        return race(adders, newcomers)
+    finally:
+        for catalog in catalogs.values():
+            catalog.apply([DeleteProduct(f"new-{path.stem}") for path in newcomers])
 
 
 def one_add(workspace: Workspace, stores: Stores) -> None:
-    newcomers = spread(sorted((workspace.data / "corel").glob("*/*")), workspace.sample or 60)
-    catalogs = {title: Catalog(store) for title, store in stores.items()}
-    adders = {title: lambda path, each=each: each.add("newcomer", path) for title, each in catalogs.items()}
-    try:
-        timings = race(adders, newcomers)
-    finally:
-        for catalog in catalogs.values():
-            catalog.remove("newcomer")
-    table = Table("One add, until it is searchable", "Catalog", "Median ms", "p95 ms")
-    for title, each in timings.items():
-        table.row(title, f"{each.wall.p50_ms:.1f}", f"{each.wall.p95_ms:.1f}")
+    table = Table("One add, until it is searchable", "Catalog", "Median ms", "Mean", "p95")
+    for title, each in race_adds({title: Catalog(store) for title, store in stores.items()}, workspace).items():
+        table.row(title, *(f"{time:.1f}" for time in (each.wall.p50_ms, each.wall.mean_ms, each.wall.p95_ms)))
 
 
 def bytes_read(catalog: Catalog, photo: Path) -> int:
-    """The size of every value that one query takes from the two stores."""
-    sizes = []
+    """The size of the postings that one query scans, of the segments' lists of images, and of every other value."""
+    sizes, get, spans = [], Transaction.get, Segment.spans
 
-    def counted(read: Callable) -> Callable:
-        def reading(*arguments):
-            value = read(*arguments)
-            sizes.append(0 if value is None else len(value))
-            return value
+    def counted_get(transaction: Transaction, table: str, key: bytes) -> memoryview | None:
+        value = get(transaction, table, key)
+        sizes.append(0 if value is None or table == "segments" else len(value))
+        return value
 
-        return reading
+    def counted_spans(segment: Segment, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        starts, ends = spans(segment, words)
+        sizes.append(int(np.maximum(ends - starts, 0).sum()) * segment.postings.itemsize + segment.images.nbytes)
+        return starts, ends
 
-    with patch.multiple(Transaction, get=counted(Transaction.get), packed=counted(Transaction.packed)):
+    with patch.object(Transaction, "get", counted_get), patch.object(Segment, "spans", counted_spans):
         catalog.recognize(photo)
     return sum(sizes)
 

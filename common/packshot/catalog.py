@@ -7,10 +7,10 @@ from typing import Self
 
 from packshot import recognition, training
 from packshot.changes import Change, DeleteImage, DeleteProduct, PutImage, PutProduct
-from packshot.errors import InvalidInput, NotFound, StoreError
+from packshot.errors import NotFound, StoreError
 from packshot.images import ImageSource, read_bytes
 from packshot.ingest import describe
-from packshot.products import LabelFilter, Product, Region, checked_id, checked_labels, checked_name
+from packshot.products import LabelFilter, Product, Region, check_one_image, checked_id, checked_labels, checked_name
 from packshot.results import Info, Neighbour, Outcome, Recognition
 from packshot.settings import Settings, settings_of
 from packshot.similar import Prediction, queries
@@ -55,8 +55,7 @@ class Catalog:
         Gives an outcome for each image, or the product's own if there is no image. An image is named by its content,
         unless `image_id` names it; it then replaces the image of that name.
         """
-        if image_id is not None and len(images) != 1:
-            raise InvalidInput("image_id names one image, so give exactly one")
+        check_one_image(image_id, len(images))
         product = PutProduct(
             checked_id(product_id),
             None if name is None else checked_name(name),

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -24,8 +25,8 @@ _AHEAD = 48  # items for each worker, enough to keep it busy while the caller co
 class Pool:
     """Processes that the steps of one job share. Until they are started, work is done in the caller's own."""
 
-    def __init__(self, workers: int | None = None) -> None:
-        self._workers = workers or loky.cpu_count()
+    def __init__(self, at_most: int = sys.maxsize) -> None:
+        self._workers = min(at_most, loky.cpu_count())
         self._executor: loky.ProcessPoolExecutor | None = None
 
     def __enter__(self) -> Self:

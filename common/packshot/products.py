@@ -81,6 +81,11 @@ def checked_id(text: str, what: str = "product id") -> str:
     return text
 
 
+def check_one_image(image_id: str | None, images: int) -> None:
+    if image_id is not None and images != 1:
+        raise InvalidInput("image_id names one image, so give exactly one")
+
+
 def checked_name(name: str) -> str:
     return _checked_text(name, "name")
 

@@ -29,6 +29,7 @@ _MAX_SAMPLES = 2_000_000
 _FIXED_TREE_SAMPLES = 600_000
 _BATCH = 64
 _WORTH_A_POOL = 400  # images
+_MOST_PROCESSES = 4  # each takes about 200 MB
 
 
 def needs_training(store: Store) -> bool:
@@ -40,7 +41,7 @@ def needs_training(store: Store) -> bool:
 
 
 def train(store: Store, pool: Pool | None = None) -> int:
-    with Pool() as own:
+    with Pool(_MOST_PROCESSES) as own:
         generation = build_generation(store, pool or own)
     store.activate(generation)
     return generation

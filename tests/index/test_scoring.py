@@ -1,9 +1,20 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from packshot import Catalog, synthetic
 from packshot.index import histograms, signatures
+from packshot.index.segments import Segment
 from packshot.ingest import describe
+from packshot.settings import Settings
+from packshot.vocabulary.vocabulary import Vocabulary
+
+
+@pytest.fixture(scope="module")
+def copies(packs):
+    reference, vocabulary = describe(packs[0].draw(200), None, Settings()), Vocabulary.untrained(Settings().tree)
+    return vocabulary, reference.features[:20], *signatures.postings_of(reference, vocabulary)
 
 
 def trained(path, packs, preset):
@@ -49,3 +60,18 @@ def test_hits_are_each_images_nearest_signature_in_the_probed_words(tmp_path, pa
     found = dict(zip(zip(hits.features.tolist(), hits.images.tolist(), strict=True), distances, strict=True))
     assert len(found) == len(hits) > 100
     assert found == {key: distance for key, distance in expected.items() if distance <= 34}
+
+
+@given(st.permutations(range(40)), st.lists(st.integers(1, 39), max_size=4, unique=True))
+def test_hits_do_not_depend_on_how_the_images_lie_in_segments(copies, order, cuts):
+    """Forty copies tie for each feature's places, as they would on a replica that merged at other moments."""
+    vocabulary, features, words, postings = copies
+
+    def search(parts):
+        segments = [Segment.of(part, [words] * len(part), [postings] * len(part)) for part in parts]
+        hits = signatures.search(features, vocabulary, segments, probes=1)
+        return hits.features.tolist(), hits.images.tolist(), hits.postings.tobytes()
+
+    whole = search([np.arange(40)])
+    assert set(whole[1]) == set(range(24))
+    assert search(np.split(order, sorted(cuts))) == whole

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from packshot.errors import InvalidInput, PackshotError
 from packshot.images import ImageSource, read_bytes
-from packshot.products import LabelFilter, Product, Region, checked_filter, checked_id
+from packshot.products import LabelFilter, Product, Region, check_one_image, checked_filter, checked_id
 from packshot.results import Info, Neighbour, Outcome, Recognition
 from packshot.similar import Prediction
 from packshot_workers.client.connection import Connection
@@ -63,8 +63,7 @@ class Client:
         image_id: str | None = None,
         region: Region | None = None,
     ) -> list[Outcome]:
-        if image_id is not None and len(images) != 1:
-            raise InvalidInput("an image id names exactly one image")
+        check_one_image(image_id, len(images))
         jobs = [self.put_image(product_id, image, image_id, region) for image in images]
         outcomes = [self.outcome(job_id) for job_id in jobs]
         if images and name is None and labels is None:
