@@ -112,10 +112,11 @@ def scaling(workspace: Workspace, routes: list[str]) -> None:
         f"`packshot add` of {len(paths)} grocery photos, images a second", "Route", "One core", "Two", "Ratio"
     )
     for route in routes:
-        rates = []
-        for cores in (1, 2):
+        seconds = {1: [], 2: []}
+        for cores in (1, 2, 2, 1):  # so that a drift in the machine's speed falls on both
             with workspace.scratch() as scratch, on_cores(cores):
-                rates.append(len(paths) / ROUTES[route](linked(paths, scratch / "source"), scratch / "store", cores))
+                seconds[cores].append(ROUTES[route](linked(paths, scratch / "source"), scratch / "store", cores))
+        rates = [len(paths) / fmean(each) for each in seconds.values()]
         table.row(route, *(f"{rate:.1f}" for rate in rates), f"{rates[1] / rates[0]:.2f}x")
 
 

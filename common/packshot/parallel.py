@@ -1,5 +1,6 @@
 """Bulk work on every core."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -26,7 +27,8 @@ class Pool:
     """Processes that the steps of one job share. Until they are started, work is done in the caller's own."""
 
     def __init__(self, at_most: int = sys.maxsize) -> None:
-        self._workers = min(at_most, loky.cpu_count())
+        # A daemon, such as a worker of multiprocessing.Pool, may have no children.
+        self._workers = 1 if multiprocessing.current_process().daemon else min(at_most, loky.cpu_count())
         self._executor: loky.ProcessPoolExecutor | None = None
 
     def __enter__(self) -> Self:

@@ -3,6 +3,7 @@
 from unittest.mock import patch
 
 import pytest
+from PIL import Image
 
 from packshot import Catalog
 from packshot.matching import inquiry, shortlist
@@ -45,6 +46,7 @@ def test_a_product_that_the_shortlist_missed_is_found_in_a_large_catalog_only(cr
 
 def test_it_finds_nothing_that_the_catalog_lacks(crowded, strangers):
     with as_large():
+        assert_unknown(crowded.recognize(Image.new("RGB", (300, 200), "grey")))
         for seed, pack in enumerate(strangers):
             assert_unknown(crowded.recognize(photograph(pack.draw(), seed).image))
 

@@ -87,11 +87,11 @@ def test_steady_replacement_does_not_grow_the_file(tmp_path):
 
 def test_a_reader_keeps_its_segments_while_a_writer_replaces_them(tmp_path):
     database = Database(tmp_path, postings.TABLES)
-    add(database, {0: rows_of(0, 2000)})
+    add(database, {0: rows_of(0, 7000)})
     with database.read() as before:
         for number in range(1, 6):
-            add(database, {number: rows_of(number, 2000)})
+            add(database, {number: rows_of(number, 7000)})
             remove(database, {number - 1})
             assert list(held(database)[0]) == [number]
             (segment,) = postings.segments(before, POSTING).values()
-            assert sorted(segment.postings["value"]) == list(range(2000))
+            assert sorted(segment.postings["value"]) == list(range(7000))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from packshot.arrays import Floats, Ints
 from packshot.features.reference import Reference
@@ -82,7 +83,7 @@ class Inquiry:
         if not self._has_found_the_subject():
             contenders = self._try(suspects(self.snapshot, self.photo, self._central_features(), self.allowed))
             yield self._round(contenders)
-        if fitting := [each for each in self._best().values() if each.evidence["agreement"] >= _PARTLY_ALIGNED]:
+        if fitting := [each for each in self._every() if each.evidence["agreement"] >= _PARTLY_ALIGNED]:
             family = siblings(self.snapshot, best_of(fitting).pose.number, self.allowed)
             contenders = self._try([*family, *(each.pose.number for each in fitting)])
             yield self._round(contenders)
@@ -157,6 +158,9 @@ class Inquiry:
         template = template if zoom == 1 else template_of(reference, shared, zoom)
         return examine(pose, overlay(template, self.photo, homography, anchors), self.photo)
 
+    def _every(self) -> Iterator[Examination]:
+        return chain.from_iterable(self._examined.values())
+
     def _best(self) -> dict[str, Examination]:
         return {product_id: best_of(examinations) for product_id, examinations in self._examined.items()}
 
@@ -177,7 +181,7 @@ class Inquiry:
         return bool(abs(predicted - pose.seen_at).max() < _SAME_PLACE * self.photo.side)
 
     def _has_found_the_subject(self) -> bool:
-        every = (each.evidence for examinations in self._examined.values() for each in examinations)
+        every = (each.evidence for each in self._every())
         return any(row["agreement"] >= _WELL_ALIGNED and row["central"] >= _CENTRAL for row in every)
 
 

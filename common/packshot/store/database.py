@@ -1,6 +1,5 @@
 """An LMDB environment that is safe to open twice, and to carry across a fork."""
 
-import mmap
 import os
 import shutil
 import threading
@@ -24,6 +23,7 @@ _Value = bytes | memoryview
 _MAP_SIZE = 2**40  # address space, not disk; the same in every process, so that none ever has to resize
 _MAX_READERS = 1024
 _LOCK_FILE_BYTES = 64 * _MAX_READERS + 4096
+_LARGEST_PAGE = 2**15  # bytes, on any machine that may have made the file
 _NO_ROOM = 2**20  # bytes free
 
 
@@ -46,7 +46,7 @@ class Transaction:
         known, values = self._views.get(table, {}), {}
         for key in keys:
             value = known.get(key) or self.get(table, key) or b""
-            values[key] = value if len(value) >= mmap.PAGESIZE else bytes(value)
+            values[key] = value if len(value) >= _LARGEST_PAGE else bytes(value)
         if not self._writing:  # what a writer has just put is not in the map yet
             self._views[table] = values
         return values
