@@ -1,7 +1,7 @@
 """Twenty minutes of every kind of request to a service with a replica, looking for leaks. It needs Linux and no data.
 
 After each round the catalog is as it was, and the ended jobs, which are kept for seconds here, have expired. Exits with
-1 if Redis keys, files, open files or memory have grown between the round in the middle and the last.
+1 if Redis keys, files, open files, connections or memory have grown between the round in the middle and the last.
 """
 
 import argparse
@@ -42,6 +42,7 @@ class Holdings:
     files: int
     file_megabytes: int
     open_files: int
+    redis_connections: int
 
 
 class Traffic:
@@ -116,6 +117,7 @@ def at_rest(traffic: Traffic, replica: Command, folder: Path) -> tuple[Holdings,
         len(files) + sum(job.name not in traffic.failed_jobs for job in service.store.glob("scratch/*")),
         round(sum(path.stat().st_size for path in files) / 1e6),
         sum(gauges.open_files(pid) for each in commands.values() for pid in each.pids().values()),
+        service.redis.info("clients")["connected_clients"],
     )
     return holdings, memory
 
@@ -135,7 +137,7 @@ def main() -> None:
             traffic, started, samples, requests = Traffic(service), time.monotonic(), [], 0
             replica.await_output("started query-1")
             processes = replica.pids()
-            columns = "Memory, MB", "Redis, kB", "Redis keys", "Files", "Their size, MB", "Open files"
+            columns = "Memory, MB", "Redis, kB", "Redis keys", "Files", "Their MB", "Open files", "Connections"
             table = Table("At rest after each round", "Minute", "Requests", *columns)
             for number in range(1, options.rounds + 1):
                 left = started + number / options.rounds * options.minutes * 60 - time.monotonic()
@@ -150,8 +152,9 @@ def main() -> None:
     for role, size in memory_now.items():
         growth.row(role, f"{memory_then[role]:.1f}", f"{size:.1f}")
     leaks = [f"the memory of {role}" for role, size in memory_now.items() if size > memory_then[role] + LEVEL]
-    leaks += [name for name in ("redis_keys", "files") if getattr(last, name) > getattr(middle, name)]
-    leaks += ["open files"] * (last.open_files > middle.open_files + 4)  # a pool may add a connection or two
+    leaks += [name for name in ("redis_keys", "files", "open_files") if getattr(last, name) > getattr(middle, name)]
+    # A pool grows when more of its threads happen to meet than ever before. A leak adds one in every round.
+    leaks += ["connections"] * (last.redis_connections - middle.redis_connections >= options.rounds // 2)
     leaks += report.problems + ["unused originals"] * bool(report.unused_originals)
     if leaks:
         raise SystemExit(f"missed: {'; '.join(leaks)}")

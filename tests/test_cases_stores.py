@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -108,3 +109,14 @@ def test_readers_killed_in_a_transaction_do_not_make_the_store_grow(stocked_path
             assert reader.exitcode == -signal.SIGKILL
         assert size_after_replacing(60) < 1.5 * settled
         assert_found(catalog.recognize(photograph(strangers[1].draw()).image), "changing")
+
+
+def test_features_that_were_read_do_not_stay_in_the_resident_size(stocked_path):
+    file, sizes = stocked_path / "descriptors" / "data.mdb", []
+    with Catalog(stocked_path) as catalog:
+        first = list(catalog.store.references(range(8)))
+        for _ in range(2):
+            sizes.append(int(Path("/proc/self/smaps").read_text().split(f"{file}\n")[1].split("Rss:")[1].split()[0]))
+            assert list(catalog.store.references([99] * 200)) == []  # reads that touch next to nothing
+        assert list(catalog.store.references(range(8))) == first
+    assert sizes[1] < sizes[0] / 2

@@ -1,14 +1,12 @@
 """Training in other processes."""
 
 import multiprocessing
-from pathlib import Path
 from unittest.mock import patch
 
 import loky
 import pytest
 
 from packshot import Catalog, training
-from packshot.store.pages import release_pages
 from packshot.store.replicas.leader import vocabulary_digest
 from packshot.synthetic import photograph
 from tests.checks import assert_found
@@ -40,17 +38,3 @@ def test_a_process_that_may_have_no_children_trains_by_itself(stocked_path, eage
         daemons.apply(trained, [stocked_path])
     with Catalog(stocked_path) as catalog:
         assert_found(catalog.recognize(photograph(packs[0].draw()).image), packs[0].product_id)
-
-
-def test_released_pages_stop_counting_and_can_be_read_again(stocked_path):
-    file = stocked_path / "descriptors" / "data.mdb"
-
-    def resident():
-        return int(Path("/proc/self/smaps").read_text().split(f"{file}\n")[1].split("Rss:")[1].split()[0])
-
-    with Catalog(stocked_path) as catalog:
-        before = list(catalog.store.references(range(8)))
-        assert resident() > 300
-        release_pages(file)
-        assert resident() == 0
-        assert list(catalog.store.references(range(8))) == before

@@ -51,4 +51,5 @@ def reset_peaks(command: Command) -> None:
 
 
 def open_files(pid: int) -> int:
-    return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+    """Without sockets."""
+    return sum(not file.is_socket() for file in Path(f"/proc/{pid}/fd").iterdir())

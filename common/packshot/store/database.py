@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import lmdb
 
 from packshot.errors import StoreError
 from packshot.store.files import DISK_FULL, disk_errors
+from packshot.store.pages import release_pages
 
 Tables = Mapping[str, bool]
 """Each table's name, and whether a key in it holds many values of one size."""
@@ -24,6 +26,7 @@ _MAP_SIZE = 2**40  # address space, not disk; the same in every process, so that
 _MAX_READERS = 1024
 _LOCK_FILE_BYTES = 64 * _MAX_READERS + 4096
 _LARGEST_PAGE = 2**15  # bytes, on any machine that may have made the file
+_BULKY_VALUES_MAPPED = 200
 _NO_ROOM = 2**20  # bytes free
 
 
@@ -31,11 +34,17 @@ class Transaction:
     """Values are views into the memory map. Copy whatever must outlive the transaction."""
 
     def __init__(self, raw: Any, environment: "_Environment", *, writing: bool) -> None:
-        self.raw, self._tables, self._views, self._writing = raw, environment.tables, environment.views, writing
+        self.raw, self._tables, self._environment, self._writing = raw, environment.tables, environment, writing
 
     def get(self, table: str, key: bytes) -> memoryview | None:
         value: memoryview | None = self.raw.get(key, db=self._tables[table])
         return value
+
+    def bulky(self, table: str, key: bytes) -> memoryview | None:
+        """As `get`, for a table so large that the pages read from it must not stay in this process's resident size."""
+        if next(self._environment.bulky_reads) % _BULKY_VALUES_MAPPED == 0:
+            release_pages(self._environment.file)
+        return self.get(table, key)
 
     def unchanging(self, table: str, keys: Iterable[bytes]) -> dict[bytes, _Value]:
         """Values of a table whose keys are never written twice. Each is aligned, and its key must exist.
@@ -43,12 +52,12 @@ class Transaction:
         py-lmdb touches every page of a value that it gets. A value of a page or more stays at its address until it is
         deleted, so its view is kept for the next transactions that still have its key.
         """
-        known, values = self._views.get(table, {}), {}
+        known, values = self._environment.views.get(table, {}), {}
         for key in keys:
             value = known.get(key) or self.get(table, key) or b""
             values[key] = value if len(value) >= _LARGEST_PAGE else bytes(value)
         if not self._writing:  # what a writer has just put is not in the map yet
-            self._views[table] = values
+            self._environment.views[table] = values
         return values
 
     def put(self, table: str, key: bytes, value: bytes) -> None:
@@ -99,9 +108,11 @@ class _Environment:
     """The process's one handle on a data file: LMDB's locks break if a process opens it twice."""
 
     raw: Any
+    file: Path
     users: int = 0
     tables: dict[str, Any] = field(default_factory=dict)
     views: dict[str, dict[bytes, _Value]] = field(default_factory=dict)
+    bulky_reads: Iterator[int] = field(default_factory=lambda: count(1))
     opening_tables: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -193,7 +204,7 @@ def _join(folder: Path) -> tuple[int, int]:
                 lib_version=0,
             )
             raw.reader_check()
-            _environments[key] = _Environment(raw)
+            _environments[key] = _Environment(raw, folder / "data.mdb")
         _environments[key].users += 1
     return key
 

@@ -1,4 +1,4 @@
-"""Keeping a pass over a mapped file from counting as memory of the process."""
+"""Keeping what was once read from a mapped file from counting as memory of the process."""
 
 import ctypes
 import mmap

@@ -19,13 +19,11 @@ from packshot.store.editor import Editor
 from packshot.store.files import flush, locked, make_folder
 from packshot.store.generations import REPAIR_HINT, Generations
 from packshot.store.index import Index
-from packshot.store.pages import release_pages
 from packshot.store.snapshot import Snapshot
 from packshot.vocabulary.vocabulary import Vocabulary
 
 LOG_KEPT = 50_000  # entries, about 5 MB; a replica that is further behind starts again from a snapshot
 _LOG_SLACK = 1.02  # so that few writes pay for a trim
-_REFERENCES_MAPPED = 200  # at a time, in a pass over many; about 20 MB
 _ABANDONED_SECONDS = 600  # a built generation waits this long for its activation before it stops holding the log
 
 
@@ -74,11 +72,9 @@ class Pair:
 
     def references(self, numbers: Iterable[int]) -> Iterator[tuple[int, Reference]]:
         """Those that are still stored. Each is its own short read, as a long one would make the file grow."""
-        for count, number in enumerate(numbers, 1):
+        for number in numbers:
             with self.descriptors() as descriptors:
                 reference = descriptors.reference(number)
-                if count % _REFERENCES_MAPPED == 0:
-                    release_pages(self.database.path / "data.mdb")
             if reference is not None:
                 yield number, reference
 

@@ -38,6 +38,8 @@ def _packshot(
 def main() -> None:
     # Work is spread over processes, and starting the BLAS threads would only delay the first answer.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The kernel would slowly fill the gaps in the heap to make huge pages, and a worker's memory would creep up.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
