@@ -60,18 +60,28 @@ def test_a_photo_of_any_shape_gets_an_answer(stocked, shape, everywhere):
     assert stocked.recognize(noise, all=everywhere).status == "unknown"
 
 
-def test_a_warm_process_compiles_nothing_more(stocked_path, query_folder):
+def test_a_warm_process_compiles_nothing_more(stocked_path, query_folder, unknown_folder):
     script = """
 import sys
 from numba.core import event
 from packshot import Catalog
+from packshot.matching import identify
 from packshot.warming import warm_up
 
 warm_up()
+identify.is_large = lambda _: True
 with Catalog(sys.argv[1]) as catalog, event.install_recorder("numba:compiler_lock") as loads:
+    assert catalog.similar(sys.argv[2]) and catalog.recognize(sys.argv[3]).status == "unknown"
     print(catalog.recognize(sys.argv[2]).status, catalog.recognize(sys.argv[2], all=True).status, len(loads.buffer))
 """
-    arguments = [sys.executable, "-c", script, stocked_path, next(query_folder.glob("*/*"))]
+    arguments = [
+        sys.executable,
+        "-c",
+        script,
+        stocked_path,
+        next(query_folder.glob("*/*")),
+        min(unknown_folder.iterdir()),
+    ]
     assert subprocess.run(arguments, capture_output=True, text=True, check=True).stdout == "match match 0\n"
 
 

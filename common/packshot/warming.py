@@ -11,6 +11,7 @@ from packshot.matching.photo import Photo
 from packshot.matching.poses import fit_poses
 from packshot.matching.template import template_of
 from packshot.settings import Extraction, Settings
+from packshot.similar import search
 from packshot.vocabulary.vocabulary import Vocabulary
 
 
@@ -22,8 +23,7 @@ def warm_up() -> None:
     features, photo = reference.features, Photo(reference.pixels)
     vocabulary = Vocabulary.untrained(settings.tree)
     words, postings = signatures.postings_of(reference, vocabulary)
-    segment = Segment.of([0], [words], [postings])
-    segment.postings.flags.writeable = segment.slots.flags.writeable = False  # as in the memory map
-    hits = signatures.search(features, vocabulary, [segment], probes=1)
+    hits = signatures.search(features, vocabulary, [Segment.of([0], [words], [postings])], probes=1)
     fit_poses(hits, hits.likeness, features)
+    search.warm_up()
     compare_colours(overlay(template_of(reference, None), photo, np.eye(3), features.points.astype(np.float64)))

@@ -1,7 +1,7 @@
 """The default descriptor: Fisher vectors of five kinds of local feature and a colour histogram, shortened."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -103,7 +103,8 @@ class DefaultCodebook:
 
     @classmethod
     def fit(cls, sample: Sequence[Reference]) -> "DefaultCodebook":
-        scenes = [Scene.of(reference, Cells.of(reference.pixels)) for reference in sample]
+        # From a copy, or each reference would keep its decoded pixels, which are most of the memory.
+        scenes = [Scene.of(reference, Cells.of(replace(reference).pixels)) for reference in sample]
         mixtures = {name: _fit_mixture(kind, scenes[:_MIXTURE_IMAGES]) for name, kind in KINDS.items()}
         width = sum(2 * mixture.centres.size for mixture in mixtures.values()) + PALETTE_SIZE
         pooled = np.array([_pooled(scene, mixtures) for scene in scenes], np.float32).reshape(-1, width)

@@ -70,7 +70,9 @@ def _sorted(images: Ints, words: Ints, slots: Ints, postings: Array) -> Segment:
         listed = np.arange(highest + 1, dtype=words.dtype)
     starts = np.append(np.searchsorted(ordered, listed), len(words))
     images, listed, starts = (each.astype(np.int32) for each in (images, listed, starts))
-    return Segment(images, listed, starts, slots[order], postings.take(order))
+    slots, postings = slots[order], postings.take(order)
+    slots.flags.writeable = postings.flags.writeable = False  # as in the memory map, so one compiled kernel serves both
+    return Segment(images, listed, starts, slots, postings)
 
 
 def _joined(postings: Sequence[Array]) -> Array:

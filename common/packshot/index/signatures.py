@@ -34,7 +34,7 @@ _FIELDS = POSTING.itemsize // 4
 _SIZE_STEPS = 24  # to an octave
 _COLOUR_STEPS = 50
 _MAX_DISTANCE = 34  # bits; unrelated features of one word differ in about 48
-_NEIGHBOURS = 24  # images that one feature may vote for
+_NEIGHBOURS = 24  # images that one feature may vote for; more in a wide search
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,8 @@ def postings_of(reference: Reference, vocabulary: Vocabulary) -> tuple[Ints, Arr
 def search(features: Features, vocabulary: Vocabulary, segments: Sequence[Segment], probes: int) -> Hits:
     """Compare each feature with the postings of its `probes` nearest words."""
     words, signatures = _quantised(features, vocabulary, probes)
-    ranks = np.full((len(features), _NEIGHBOURS), ((_MAX_DISTANCE + 1) << 32) - 1)  # of no image
+    neighbours = max(_NEIGHBOURS, 2 * probes)
+    ranks = np.full((len(features), neighbours), ((_MAX_DISTANCE + 1) << 32) - 1)  # of no image
     postings = np.empty((*ranks.shape, _FIELDS), np.uint32)
     for segment in segments:
         theirs = segment.postings.view(np.uint32).reshape(-1, _FIELDS)
@@ -108,7 +109,7 @@ def search(features: Features, vocabulary: Vocabulary, segments: Sequence[Segmen
     kept = np.flatnonzero(ranks & 0xFFFFFFFF != 0xFFFFFFFF)
     distances, images = np.divmod(ranks.take(kept), 2**32)
     likeness = 1 - distances.astype(np.float32) * (2 / BITS)
-    return Hits(kept // _NEIGHBOURS, images, likeness, postings.view(POSTING).take(kept))
+    return Hits(kept // neighbours, images, likeness, postings.view(POSTING).take(kept))
 
 
 def _quantised(features: Features, vocabulary: Vocabulary, probes: int) -> tuple[Ints, Array]:

@@ -14,14 +14,18 @@ from packshot.matching.verdict import MATCH_CONFIDENCE, Sighting, Verdict
 from packshot.store.snapshot import Snapshot
 
 _SURE = 0.93
+_FIRM_INLIERS = 8  # with fewer, a sibling that fits better may have had none, and be missing from the shortlist
 
 
 def identify(snapshot: Snapshot, photo: Photo, allowed: Ints | None, *, thorough: bool = True) -> list[Verdict]:
     """Most likely first. Only the first has a sighting, as no other can be a match."""
     inquiry = Inquiry(snapshot, photo, allowed)
     known, confidences = _until_settled(inquiry.rounds())
-    if thorough and max(confidences, default=0) < MATCH_CONFIDENCE and is_large(snapshot):
-        known, confidences = _until_settled(inquiry.last_resorts())
+    if thorough and is_large(snapshot):
+        if max(confidences, default=0) < MATCH_CONFIDENCE:
+            known, confidences = _until_settled(inquiry.last_resorts())
+        elif len((leader := known.best[confidences.index(max(confidences))].pose).points) < _FIRM_INLIERS:
+            known, confidences = _until_settled(inquiry.among_siblings([leader.number]))
     best = {contender.product_id: each for contender, each in zip(known.contenders, known.best, strict=True)}
     chances = _shared_among_twins(dict(zip(best, confidences, strict=True)), best, inquiry)
     ranked = sorted(chances, key=lambda product_id: -chances[product_id])

@@ -81,12 +81,15 @@ class Inquiry:
     def last_resorts(self) -> Iterator[Round]:
         """More rounds for a large catalog, which cost several times as much as all the others."""
         if not self._has_found_the_subject():
-            contenders = self._try(suspects(self.snapshot, self.photo, self._central_features(), self.allowed))
-            yield self._round(contenders)
+            yield self._round(self._try(suspects(self.snapshot, self.photo, self._central_features(), self.allowed)))
         if fitting := [each for each in self._every() if each.evidence["agreement"] >= _PARTLY_ALIGNED]:
-            family = siblings(self.snapshot, best_of(fitting).pose.number, self.allowed)
-            contenders = self._try([*family, *(each.pose.number for each in fitting)])
-            yield self._round(contenders)
+            fitting.sort(key=lambda each: -each.explained)
+            yield from self.among_siblings([each.pose.number for each in fitting])
+
+    def among_siblings(self, numbers: list[int]) -> Iterator[Round]:
+        """Try these images again, beside the siblings of the first."""
+        contenders = self._try([*numbers, *siblings(self.snapshot, numbers[0], self.allowed)])
+        yield self._round(contenders)
         yield from self._tie_break(contenders)
 
     def merged(self, product_ids: list[str]) -> Round:

@@ -5,6 +5,8 @@ A wide search names a few suspects. They are then matched as a catalog of their 
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from packshot.arrays import Ints
 from packshot.features.foreground import centrality
 from packshot.features.sift import Features
@@ -13,11 +15,12 @@ from packshot.index.segments import Segment
 from packshot.matching.lookalikes import sharing_detail
 from packshot.matching.photo import Photo
 from packshot.matching.poses import fit_poses
+from packshot.matching.resemblance import places_by_resemblance
 from packshot.matching.shortlist import PROBES, Contender, contenders_of, hits_in, probes_for, weighted_hits
 from packshot.store.snapshot import Snapshot
 
-_WIDE_PROBES, _COARSE_PROBES = 24, 6
-_POSED_IMAGES, _SUSPECTS, _SIBLINGS = 256, 32, 8
+_WIDE_PROBES, _COARSE_PROBES = 48, 6
+_POSED_IMAGES, _SUSPECTS, _SIBLINGS = 1024, 32, 8
 _LEVELLING = 0.7  # a power of the weights; among thousands of images, chance gives one strong hit sooner than several
 _ENOUGH_INLIERS = 6
 _SHARED_BY_SIBLINGS = 5  # keypoints
@@ -36,7 +39,12 @@ def suspects(snapshot: Snapshot, photo: Photo, features: Features, allowed: Ints
         pose.number: pose.support * min(len(pose.points), _ENOUGH_INLIERS) ** 0.5 + weights[pose.hits].sum() / 2
         for pose in fit_poses(hits, weights, features)[0]
     }
-    return sorted(promise, key=lambda number: -promise[number])[:_SUSPECTS]
+    if not promise:
+        return []
+    by_votes = sorted(promise, key=lambda number: -promise[number])
+    by_resemblance = places_by_resemblance(snapshot, photo, features, by_votes)
+    doubt = np.arange(1, len(by_votes) + 1) * np.sqrt(by_resemblance + 3)  # the two places, of which votes count more
+    return [by_votes[row] for row in np.argsort(doubt)[:_SUSPECTS]]
 
 
 def siblings(snapshot: Snapshot, number: int, allowed: Ints | None) -> list[int]:

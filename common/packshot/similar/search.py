@@ -42,6 +42,12 @@ def scan(transaction: Transaction, descriptor: str, query: Bytes) -> tuple[Ints,
     return numbers, np.sqrt(totals) / 127 if descriptor == "default" else totals / 255
 
 
+def warm_up() -> None:
+    rows = np.frombuffer(bytes(2), np.uint8).reshape(1, 2)  # read-only, as in the memory map
+    for measure in (_squared_distances, _city_block_distances):
+        measure(rows, rows[0].copy(), np.empty(1, np.float32), 0)
+
+
 def _smallest(numbers: Ints, distances: Floats, count: int) -> tuple[Ints, Floats]:
     """Ties go to the older image."""
     if len(numbers) > count:

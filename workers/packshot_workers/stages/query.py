@@ -31,6 +31,8 @@ class Querying(Worker):
 
     def start(self) -> None:
         self._await_store()
+        with suppress(PackshotError), self.service.reading().snapshot() as snapshot:
+            _ = snapshot.segments  # reads the index now, instead of in the first query
 
     def take(self) -> None:
         try:
