@@ -51,5 +51,6 @@ def reset_peaks(command: Command) -> None:
 
 
 def open_files(pid: int) -> int:
-    """Without sockets."""
-    return sum(not file.is_socket() for file in Path(f"/proc/{pid}/fd").iterdir())
+    """Without what a connection takes: its socket and, in Celery, an epoll."""
+    targets = (str(file.readlink()) for file in Path(f"/proc/{pid}/fd").iterdir())
+    return sum(not target.startswith(("socket:", "anon_inode:[eventpoll]")) for target in targets)

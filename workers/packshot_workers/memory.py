@@ -4,16 +4,24 @@ import ctypes
 from threading import Thread
 from time import sleep
 
-_INTERVAL = 10  # seconds; freed pages that are soon needed again are not worth giving back
+from packshot.matching.shortlist import grown_foreground
+from packshot.matching.template import template_of
+
+_INTERVAL = 5  # seconds; what is soon needed again is not worth giving back
+_CACHES = (template_of, grown_foreground)  # up to 50 MB, also of deleted images. An entry takes a millisecond to make
 
 
 def keep_giving_memory_back() -> None:
-    """glibc holds on to freed pages within its heap, so a process would creep up to the most that it ever needed."""
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    """Or a process would creep up to the most that it ever needed: glibc holds on to freed pages within its heap."""
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
 
     def repeat() -> None:
-        while trim:
+        while True:
+            before = [cache.cache_info() for cache in _CACHES]
             sleep(_INTERVAL)
+            for cache, uses in zip(_CACHES, before, strict=True):
+                if cache.cache_info() == uses:
+                    cache.cache_clear()
             trim(0)
 
     Thread(target=repeat, daemon=True).start()

@@ -106,7 +106,7 @@ def _of_best_images(images: Ints, votes: Floats, count: int) -> Ints:
 def _foreground(snapshot: Snapshot, hits: Hits) -> Floats:
     """What each hit's keypoint is worth, given what its product's images share."""
     numbers, places = np.unique(hits.images, return_inverse=True)
-    masks = [_grown(snapshot.descriptors.foreground(number)) for number in numbers.tolist()]
+    masks = [grown_foreground(snapshot.descriptors.foreground(number)) for number in numbers.tolist()]
     if all(mask is _UNKNOWN for mask in masks):
         return hits.foreground + np.float32(1e-3)
     x, y = (hits.points * (SHARED_SIDE / (SPAN + 1))).astype(np.intp).T
@@ -118,7 +118,7 @@ _UNKNOWN = np.full((SHARED_SIDE, SHARED_SIDE), -1, np.float32)
 
 
 @lru_cache(maxsize=4096)
-def _grown(shared: bytes | None) -> Floats:
+def grown_foreground(shared: bytes | None) -> Floats:
     """With a margin, for the keypoints on the product's edge."""
     mask = learnt_foreground(shared)
     return _UNKNOWN if mask is None else np.asarray(cv2.dilate(mask, np.ones((3, 3))))
