@@ -26,6 +26,7 @@ from tests.service.running import RunningService
 
 TIMES = 10
 BACKLOG = 100
+PRODUCTS = 101  # whose images the adds replace, as a catalog that grew would take more memory at any rate
 LEVEL = 10  # megabytes by which the other processes' memory may grow from the middle third of the run to the last
 TRAINER = "training-1"
 _CLIENTS = 4
@@ -44,11 +45,11 @@ def sustainable_rate(work: Callable[[int], object], seconds: float) -> float:
     return next(numbers) / (time.monotonic() - started)
 
 
-async def post(service: RunningService, path: str, body: bytes) -> tuple[int, float]:
+async def send(service: RunningService, line: str, body: bytes) -> tuple[int, float]:
     """The status and the seconds. Without an HTTP library, whose cost at this rate would be taken from the service."""
     started = time.monotonic()
     reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(service.url).port)
-    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {service.key}\r\n"
+    head = f"{line} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {service.key}\r\n"
     writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
     status = int((await reader.readuntil(b"\r\n\r\n")).split()[1])
     writer.close()
@@ -63,7 +64,7 @@ async def flood(
     started, sent, memory = time.monotonic(), [], []
     for number in range(round(rate * seconds)):
         await asyncio.sleep(started + number / rate - time.monotonic())
-        sent.append(asyncio.create_task(post(service, *request(number))))
+        sent.append(asyncio.create_task(send(service, *request(number))))
         if number / rate >= len(memory):
             memory.append(sum(gauges.megabytes(pid, "RssAnon") for pid in pids))
     achieved = len(sent) / (time.monotonic() - started)
@@ -89,8 +90,8 @@ def main() -> None:
         gauges.capped(service),
     ):
         client = Client(service.url, service.key)
-        for number, image in enumerate(images):
-            client.add(str(number), image, image_id="front")
+        for number in range(len(images)):
+            client.add(str(number), images[number], image_id="front")
 
         def new_image(number: int) -> bytes:
             return images[number % 16] + str(number).encode()  # another file, so its features are extracted
@@ -112,12 +113,14 @@ def main() -> None:
                 missed.append(name)
 
         overload(
-            "recognitions", lambda n: client.recognize(photos[n % 16]), lambda n: ("/v1/recognitions", photos[n % 16])
+            "recognitions",
+            lambda n: client.recognize(photos[n % 16]),
+            lambda n: ("POST /v1/recognitions", photos[n % 16]),
         )
         overload(
             "adds",
-            lambda n: client.add(f"calm-{n}", new_image(-n)),
-            lambda n: (f"/v1/products/flood-{n}/images", new_image(n)),
+            lambda n: client.add(str(n % PRODUCTS), new_image(-n), image_id="front"),
+            lambda n: (f"PUT /v1/products/{n % PRODUCTS}/images/front", new_image(n)),
         )
     if missed:
         raise SystemExit(f"missed: {'; '.join(missed)}")

@@ -2,14 +2,14 @@
 
 import math
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from packshot.arrays import Array
+from packshot.arrays import Array, Floats
 from packshot.changes import PutImage
-from packshot.features.compact import SAMPLE_SIZE, Codebooks
+from packshot.features.compact import LOCAL_SAMPLE_SIZE, SAMPLE_SIZE, Codebooks
 from packshot.ingest import describe
 from packshot.parallel import Pool, map_in_processes
 from packshot.settings import Settings, TreeShape
@@ -84,16 +84,23 @@ def _rebuilt(originals: Originals, settings: Settings, image: tuple[str, str, Im
 
 def _learn(store: Store, numbers: list[int], settings: Settings, pool: Pool) -> dict[str, Array]:
     places = np.random.default_rng(0).permutation(len(numbers)).tolist()
-    codebooks = pool.begin(partial(_fit_codebooks, store.path, [numbers[place] for place in places[:SAMPLE_SIZE]]))
+    shuffled = [numbers[place] for place in places[:SAMPLE_SIZE]]
+    fitted = pool.begin(partial(_fit_local_codebooks, store.path, shuffled[:LOCAL_SAMPLE_SIZE]))
     sample = [numbers[place] for place in sorted(places[:_MAX_SAMPLE_IMAGES])]
     vocabulary = _fit_vocabulary(store, sample, len(numbers), settings.tree)
     if settings.scoring == "histograms":
         vocabulary = vocabulary.with_idf(reference.features for _, reference in store.references(sample))
-    return vocabulary.to_arrays() | codebooks().to_arrays()
+    codebooks, parts = fitted(), (shuffled[start : start + _BATCH] for start in range(0, len(shuffled), _BATCH))
+    pooled = chain.from_iterable(pool.map(partial(_pooled, store.path, codebooks), parts))
+    return vocabulary.to_arrays() | codebooks.with_projection(list(pooled)).to_arrays()
 
 
-def _fit_codebooks(store: Path, sample: list[int]) -> Codebooks:
-    return Codebooks.fit([reference for _, reference in Pair(store).references(sample)])
+def _fit_local_codebooks(store: Path, sample: list[int]) -> Codebooks:
+    return Codebooks.fit_local([reference for _, reference in Pair(store).references(sample)])
+
+
+def _pooled(store: Path, codebooks: Codebooks, sample: list[int]) -> list[Floats]:
+    return codebooks.pooled(reference for _, reference in Pair(store).references(sample))
 
 
 def _fit_vocabulary(store: Store, sample: list[int], images: int, shape: TreeShape) -> Vocabulary:

@@ -1,10 +1,10 @@
 """Compact descriptors: a few hundred bytes that stand for a whole image, and the codebooks that they are made with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from packshot.arrays import Array, Bytes
+from packshot.arrays import Array, Bytes, Floats
 from packshot.features.compact_cells import Cells
 from packshot.features.compact_default import KINDS, DefaultCodebook
 from packshot.features.compact_paper import PaperCodebook
@@ -14,7 +14,7 @@ from packshot.threads import one_thread
 
 PREFIX = "compact."  # of the names of the arrays
 SAMPLE_SIZE = 600  # images; more hardly change the codebooks
-_PAPER_IMAGES = 150
+LOCAL_SAMPLE_SIZE = 150  # of those, for the codebooks of local features
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +25,23 @@ class Codebooks:
     default: DefaultCodebook
 
     @classmethod
-    @one_thread()
     def fit(cls, sample: Sequence[Reference]) -> "Codebooks":
-        """The sample is in random order, as the local codebooks take only its start. It may be empty."""
-        return cls(PaperCodebook.fit(sample[:_PAPER_IMAGES]), DefaultCodebook.fit(sample))
+        """The sample is in random order, and may be empty. A training shares these steps out among processes."""
+        local = cls.fit_local(sample[:LOCAL_SAMPLE_SIZE])
+        return local.with_projection(local.pooled(sample))
+
+    @classmethod
+    @one_thread()
+    def fit_local(cls, sample: Sequence[Reference]) -> "Codebooks":
+        return cls(PaperCodebook.fit(sample), DefaultCodebook.fit_mixtures(sample))
+
+    @one_thread()
+    def pooled(self, references: Iterable[Reference]) -> list[Floats]:
+        return [self.default.pooled(reference, Cells.of(reference.pixels)) for reference in references]
+
+    @one_thread()
+    def with_projection(self, pooled: Sequence[Floats]) -> "Codebooks":
+        return replace(self, default=self.default.with_projection(pooled))
 
     @one_thread()
     def describe(self, reference: Reference) -> dict[str, Bytes]:

@@ -14,7 +14,6 @@ from packshot.features.sift import unit_vectors
 
 LENGTH = 384
 _COMPONENTS = 128
-_MIXTURE_IMAGES = 150
 _PALETTE_WEIGHT = 0.7
 _SALIENCY_FLOOR = 0.15  # the background still says something about a scene
 _FAINT_EDGE = 2.0  # grey levels a pixel; keeps the noise of a flat area from being scaled up into texture
@@ -102,17 +101,23 @@ class DefaultCodebook:
     projection: Projection
 
     @classmethod
-    def fit(cls, sample: Sequence[Reference]) -> "DefaultCodebook":
-        # From a copy, or each reference would keep its decoded pixels, which are most of the memory.
-        scenes = [Scene.of(reference, Cells.of(replace(reference).pixels)) for reference in sample]
-        mixtures = {name: _fit_mixture(kind, scenes[:_MIXTURE_IMAGES]) for name, kind in KINDS.items()}
-        width = sum(2 * mixture.centres.size for mixture in mixtures.values()) + PALETTE_SIZE
-        pooled = np.array([_pooled(scene, mixtures) for scene in scenes], np.float32).reshape(-1, width)
-        return cls(mixtures, Projection.fit(pooled, _COMPONENTS, LENGTH))
+    def fit_mixtures(cls, sample: Sequence[Reference]) -> "DefaultCodebook":
+        """With a projection that has learnt nothing yet."""
+        scenes = [Scene.of(reference, Cells.of(reference.pixels)) for reference in sample]
+        mixtures = {name: _fit_mixture(kind, scenes) for name, kind in KINDS.items()}
+        return cls(mixtures, _fit_projection(mixtures, []))
+
+    def with_projection(self, pooled: Sequence[Floats]) -> "DefaultCodebook":
+        return replace(self, projection=_fit_projection(self.mixtures, pooled))
+
+    def pooled(self, reference: Reference, cells: Cells) -> Floats:
+        scene = Scene.of(reference, cells)
+        parts = [kind.weight * self.mixtures[name].fisher_vector(*kind.local(scene)) for name, kind in KINDS.items()]
+        return np.concatenate([*parts, _PALETTE_WEIGHT * cells.palette])
 
     def describe(self, reference: Reference, cells: Cells) -> Bytes:
         """A unit vector, with 0 stored as 128 and 1 as 255."""
-        vector = self.projection.shorten(_pooled(Scene.of(reference, cells), self.mixtures))
+        vector = self.projection.shorten(self.pooled(reference, cells))
         return np.rint(vector * 127 + 128).astype(np.uint8)
 
 
@@ -121,6 +126,6 @@ def _fit_mixture(kind: Kind, scenes: Sequence[Scene]) -> Mixture:
     return Mixture.fit(training_rows(rows, kind.components, kind.typical), kind.components, kind.dimensions)
 
 
-def _pooled(scene: Scene, mixtures: Mapping[str, Mixture]) -> Floats:
-    parts = [kind.weight * mixtures[name].fisher_vector(*kind.local(scene)) for name, kind in KINDS.items()]
-    return np.concatenate([*parts, _PALETTE_WEIGHT * scene.cells.palette])
+def _fit_projection(mixtures: Mapping[str, Mixture], pooled: Sequence[Floats]) -> Projection:
+    width = sum(2 * mixture.centres.size for mixture in mixtures.values()) + PALETTE_SIZE
+    return Projection.fit(np.array(pooled, np.float32).reshape(-1, width), _COMPONENTS, LENGTH)

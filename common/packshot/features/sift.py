@@ -55,17 +55,15 @@ def detect(grey: Bytes, *, limit: int = 0, contrast: float = LOWE_CONTRAST) -> F
     """Unweighted features: all of them, or the `limit` of highest contrast."""
     sift = cv2.SIFT.create(limit, 3, contrast, 10, 1.6, cv2.CV_8U, True)
     keypoints, descriptors = sift.detectAndCompute(grey, None)
-    frames = np.array([(*keypoint.pt, keypoint.size, keypoint.angle) for keypoint in keypoints], np.float32)
-    frames = frames.reshape(-1, 4)
-    ones = np.ones(len(frames), np.float32)
+    ones = np.ones(len(keypoints), np.float32)
     return Features(
-        points=frames[:, :2].copy(),
-        sizes=frames[:, 2].copy(),
-        angles=np.radians(frames[:, 3]),
+        points=np.asarray(cv2.KeyPoint.convert(keypoints), np.float32).reshape(-1, 2),
+        sizes=np.array([keypoint.size for keypoint in keypoints], np.float32),
+        angles=np.radians(np.array([keypoint.angle for keypoint in keypoints], np.float32)),
         descriptors=np.asarray(descriptors if keypoints else (), np.uint8).reshape(-1, 128),
         stability=ones,
         saliency=ones,
-        repeats=np.zeros(len(frames), bool),
+        repeats=np.zeros(len(keypoints), bool),
     )
 
 
