@@ -1,7 +1,6 @@
 """What adding an image costs in plain SIFT passes, and what a second core gives, embedded and through the queues."""
 
 import random
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmarks.support.background import repeating
 from benchmarks.support.flann import plain_sift, read_grey
 from benchmarks.support.processes import packshot, serving
 from benchmarks.support.tables import Table
@@ -40,23 +40,15 @@ def linked(paths: list[Path], folder: Path) -> Path:
 @contextmanager
 def sift_meanwhile(greys: list[np.ndarray]) -> Iterator[list[float]]:
     """The CPU seconds of plain passes that a thread makes now and then, so that a slow spell falls on both sides."""
-    passes, stop = [], threading.Event()
+    passes, shuffled = [], cycle(random.Random(0).sample(greys, len(greys)))
 
-    def keep_passing() -> None:
-        for grey in cycle(random.Random(0).sample(greys, len(greys))):
-            started = time.thread_time()
-            plain_sift(grey)
-            passes.append(time.thread_time() - started)
-            if stop.wait(2 * passes[-1]):
-                break
+    def one_pass() -> None:
+        started = time.thread_time()
+        plain_sift(next(shuffled))
+        passes.append(time.thread_time() - started)
 
-    thread = threading.Thread(target=keep_passing)
-    thread.start()
-    try:
+    with repeating(one_pass, 0.04):
         yield passes
-    finally:
-        stop.set()
-        thread.join()
 
 
 def cost(workspace: Workspace) -> None:

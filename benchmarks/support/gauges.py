@@ -3,11 +3,11 @@
 import os
 import re
 import signal
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.support.background import repeating
 from tests.service.running import Command
 
 CAP = 1000  # megabytes
@@ -25,22 +25,15 @@ def of_roles(command: Command, figure: str) -> dict[str, float]:
 @contextmanager
 def capped(command: Command) -> Iterator[None]:
     """Kill a process whose resident memory has passed CAP, however briefly, as a container would. Fail if any died."""
-    processes, stop = command.pids(), threading.Event()
+    processes = command.pids()
 
-    def watch() -> None:
-        while not stop.wait(0.1):
-            for pid in processes.values():
-                if megabytes(pid, "VmHWM") > CAP:
-                    os.kill(pid, signal.SIGKILL)
-                    stop.set()
+    def enforce() -> None:
+        for pid in processes.values():
+            if megabytes(pid, "VmHWM") > CAP:
+                os.kill(pid, signal.SIGKILL)
 
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
+    with repeating(enforce, 0.1):
         yield
-    finally:
-        stop.set()
-        watcher.join()
     assert command.pids() == processes, "a process died"
     assert max(of_roles(command, "VmHWM").values()) <= CAP
 

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.support.background import repeating
 from packshot_workers.client import Client
 from tests.service.running import RunningService
 
@@ -54,7 +54,7 @@ class PeakMemory:
 @contextmanager
 def memory_of_children(every_seconds: float) -> Iterator[PeakMemory]:
     """The peak of all this process's descendants meanwhile. A sample takes some milliseconds of CPU. Linux only."""
-    peak, stop = PeakMemory(), threading.Event()
+    peak = PeakMemory()
 
     def sample() -> None:
         kilobytes = Counter()
@@ -65,15 +65,6 @@ def memory_of_children(every_seconds: float) -> Iterator[PeakMemory]:
         peak.private = max(peak.private, round(kilobytes["Pss_Anon"] * 1024 / 1e6))
         peak.resident = max(peak.resident, round(kilobytes["Pss"] * 1024 / 1e6))
 
-    def watch() -> None:
-        while not stop.wait(every_seconds):
-            sample()
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
+    with repeating(sample, every_seconds):
         yield peak
-    finally:
-        stop.set()
-        watcher.join()
     sample()
