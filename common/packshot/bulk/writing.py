@@ -11,7 +11,7 @@ from packshot.bulk.plan import Upload
 from packshot.changes import Change, PutImage
 from packshot.errors import InvalidInput
 from packshot.parallel import Pool
-from packshot.results import Info, Outcome
+from packshot.results import Outcome
 from packshot.settings import Settings
 from packshot.sources import Problem
 from packshot.store import Store
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _BATCH_IMAGES = 256
 _BATCH_SECONDS = 1.0
 # Training waits for the end, where it sees every image, unless the catalog is still to grow by this factor.
-_GROWTH_WORTH_A_TRAINING = 8
+_GROWTH_WORTH_A_TRAINING = 4
 
 _Described = tuple[Upload, PutImage | Problem]
 
@@ -37,13 +37,9 @@ def write_uploads(catalog: "Catalog", uploads: Sequence[Upload]) -> Iterator[Out
         for batch in _batches(zip(uploads, pool.map_images(describe, uploads), strict=True)):
             yield from _commit(store, batch)
             to_come -= len(batch)
-            if training.needs_training(store) and _is_time_to_train(store.info(), to_come):
+            worth_it = not to_come or to_come >= _GROWTH_WORTH_A_TRAINING * store.info().images
+            if worth_it and training.needs_training(store):
                 training.train(store, pool)
-
-
-def _is_time_to_train(info: Info, to_come: int) -> bool:
-    # Under the one word of a new store, every add is compared with every posting, so that tree goes sooner.
-    return not to_come or to_come >= info.images * (_GROWTH_WORTH_A_TRAINING if info.words > 1 else 2)
 
 
 def _commit(store: Store, batch: list[_Described]) -> list[Outcome | Problem]:
