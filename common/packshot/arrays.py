@@ -1,4 +1,4 @@
-"""Short names for array types, and the one way in which hot loops are compiled."""
+"""Short names for array types, what NumPy lacks, and the one way in which hot loops are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,6 +14,12 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def spelt_out(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """For every member of these ranges, in order: which range it is in, and its value."""
+    ranges = np.repeat(np.arange(len(starts)), counts)
+    return ranges, np.arange(len(ranges)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
 
 def kernel(function: _Function) -> _Function:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from packshot.arrays import Floats, Ints
+from packshot.arrays import Floats, Ints, spelt_out
 from packshot.features.sift import Features, unit_vectors
 
 REPEAT_DISTANCE = 2.0  # pixels
@@ -35,8 +35,8 @@ def pairs_within(first: Floats, second: Floats, distance: float) -> tuple[Ints, 
     xs = second[order, 0]
     starts = np.searchsorted(xs, first[:, 0] - distance)
     counts = np.searchsorted(xs, first[:, 0] + distance, "right") - starts
-    left = np.repeat(np.arange(len(first)), counts)
-    right = order[np.arange(len(left)) + np.repeat(starts - np.cumsum(counts) + counts, counts)]
+    left, places = spelt_out(starts, counts)
+    right = order[places]
     near = (first[left, 0] - second[right, 0]) ** 2 + (first[left, 1] - second[right, 1]) ** 2 <= distance**2
     return left[near], right[near]
 

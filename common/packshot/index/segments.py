@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from packshot.arrays import Array, Ints
+from packshot.arrays import Array, Ints, spelt_out
 
 ABSENT = -1
 MAX_IMAGES = 2**16
@@ -54,9 +54,7 @@ class Segment:
     def rows(self, words: Ints) -> tuple[Ints, Ints]:
         """The rows that the present images have under these words, and for each, its word's place in `words`."""
         starts, ends = self.spans(words)
-        counts = np.maximum(ends - starts, 0)
-        places = np.repeat(np.arange(len(words)), counts)
-        rows = np.arange(len(places)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
+        places, rows = spelt_out(starts, np.maximum(ends - starts, 0))
         present = self.images[self.slots[rows]] != ABSENT
         return rows[present], places[present]
 
